@@ -1,0 +1,133 @@
+// The inline half of <lapse/lapse.h>: the on/off test, and what the macros expand to.
+// Names that end in an underscore are private.
+
+#ifndef LAPSE_INLINE_H
+#define LAPSE_INLINE_H
+
+#include "lapse.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { LAPSE_SITE_BLOCK_ = 1, LAPSE_SITE_HOT_ = 2 };
+
+// A place in the source. The library copies it on first use and leaves its number in `id`.
+typedef struct lapse_site_ {
+    const char *name;
+    const char *file;
+    uint32_t line;
+    uint32_t flags;
+    uint32_t id;
+} lapse_site_;
+
+// One call of a hot scope. `sampler` is null unless this call is being timed.
+typedef struct lapse_hot_ {
+    void *sampler;
+    uint64_t begin;
+} lapse_hot_;
+
+// Points at the on/off flag that all copies of the library in the process share.
+extern LAPSE_API const volatile uint32_t *lapse_switch_;
+#define LAPSE_IS_ON_() (LAPSE_PEEK_(lapse_switch_) != 0)
+
+LAPSE_API lapse_scope lapse_open_site_(lapse_site_ *site);
+LAPSE_API lapse_scope lapse_open_named_(const char *name);
+LAPSE_API lapse_scope lapse_open_key_(lapse_key key);
+LAPSE_API void lapse_close_(lapse_scope scope);
+LAPSE_API lapse_hot_ lapse_hot_count_(lapse_site_ *site);
+LAPSE_API void lapse_hot_time_(lapse_hot_ call);
+LAPSE_API void lapse_counter_site_(lapse_site_ *site, double value);
+LAPSE_API void lapse_mark_site_(lapse_site_ *site);
+
+LAPSE_INLINE_ lapse_scope lapse_begin_at_(lapse_site_ *site) {
+    const lapse_scope off = {0};
+    return LAPSE_IS_ON_() ? lapse_open_site_(site) : off;
+}
+
+LAPSE_INLINE_ lapse_scope lapse_begin_named(const char *name) {
+    const lapse_scope off = {0};
+    return LAPSE_IS_ON_() ? lapse_open_named_(name) : off;
+}
+
+LAPSE_INLINE_ lapse_scope lapse_begin_key(lapse_key key) {
+    const lapse_scope off = {0};
+    return LAPSE_IS_ON_() ? lapse_open_key_(key) : off;
+}
+
+LAPSE_INLINE_ void lapse_end(lapse_scope scope) {
+    if (scope.token != 0) lapse_close_(scope);
+}
+
+LAPSE_INLINE_ void lapse_end_block_(const lapse_scope *scope) {
+    lapse_end(*scope);
+}
+
+LAPSE_INLINE_ lapse_hot_ lapse_hot_begin_(lapse_site_ *site) {
+    const lapse_hot_ off = {LAPSE_NULL_, 0};
+    return LAPSE_IS_ON_() ? lapse_hot_count_(site) : off;
+}
+
+LAPSE_INLINE_ void lapse_hot_end_(const lapse_hot_ *call) {
+    if (call->sampler != LAPSE_NULL_) lapse_hot_time_(*call);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#define LAPSE_SITE_OF_(var) LAPSE_JOIN_(lapse_site_of_, var)
+
+#define LAPSE_HOT_AS_(var, name)             \
+    LAPSE_SITE_(var, name, LAPSE_SITE_HOT_); \
+    LAPSE_GUARD_(lapse_hot_, var, lapse_hot_begin_(&LAPSE_SITE_OF_(var)), lapse_hot_end_)
+
+#ifdef __cplusplus
+
+// Without constexpr, a run-time string would compile, and its first value would stick.
+#define LAPSE_SITE_(var, name, flags)                                                         \
+    constexpr const char *LAPSE_JOIN_(lapse_name_must_be_constant_, var) = name;              \
+    static lapse_site_ LAPSE_SITE_OF_(var) = {LAPSE_JOIN_(lapse_name_must_be_constant_, var), \
+                                              __FILE__, __LINE__, flags, 0}
+
+#define LAPSE_GUARD_(type, var, begin, end) \
+    const type var = begin;                 \
+    const lapse_guard_<type> LAPSE_JOIN_(lapse_guard_of_, var)(var)
+
+extern "C++" {
+template <typename T> class lapse_guard_ {
+  public:
+    explicit lapse_guard_(T opened) : call(opened) {}
+    ~lapse_guard_() {
+        end(&call);
+    }
+    lapse_guard_(const lapse_guard_ &) = delete;
+    lapse_guard_ &operator=(const lapse_guard_ &) = delete;
+
+  private:
+    static void end(const lapse_scope *scope) {
+        lapse_end_block_(scope);
+    }
+    static void end(const lapse_hot_ *hot) {
+        lapse_hot_end_(hot);
+    }
+    T call;
+};
+}
+
+#else
+
+#define LAPSE_SITE_(var, name, flags) \
+    static lapse_site_ LAPSE_SITE_OF_(var) = {name, __FILE__, __LINE__, flags, 0}
+
+#ifdef __GNUC__
+#define LAPSE_GUARD_(type, var, begin, end) \
+    const type var __attribute__((cleanup(end), unused)) = begin
+#else
+#define LAPSE_GUARD_(type, var, begin, end) \
+    _Static_assert(0, "this compiler cannot end a scope by itself: use LAPSE_BEGIN and LAPSE_END")
+#endif
+
+#endif
+
+#endif

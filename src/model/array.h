@@ -1,0 +1,56 @@
+// Growable arrays. A zeroed array is empty; growing reports failure and keeps the contents.
+
+#ifndef LP_ARRAY_H
+#define LP_ARRAY_H
+
+#include "platform/compiler.h"
+
+#include <stdlib.h>
+
+#define LP_ARRAY(type)                                        \
+    struct {                                                  \
+        type *items; /* NOLINT(bugprone-macro-parentheses) */ \
+        size_t count, capacity;                               \
+    }
+
+typedef LP_ARRAY(uint8_t) lp_bytes;
+
+// NOLINTNEXTLINE(bugprone-sizeof-expression): arrays of pointers are meant.
+#define LP_ITEM_BYTES(array) sizeof(*(array)->items)
+
+/// Makes room for `wanted` items in all.
+#define LP_RESERVE(array, wanted)     \
+    ((wanted) <= (array)->capacity || \
+     lp_array_grow(&(array)->items, &(array)->capacity, wanted, LP_ITEM_BYTES(array)))
+
+#define LP_PUSH(array, ...)                   \
+    (LP_RESERVE(array, (array)->count + 1) && \
+     ((array)->items[(array)->count] = (__VA_ARGS__), (array)->count++, true))
+
+/// Lengthens the array to at least `wanted` items. The new ones are zeroed.
+#define LP_EXTEND(array, wanted)   \
+    ((wanted) <= (array)->count || \
+     (LP_RESERVE(array, wanted) && \
+      (lp_array_zero_until((array)->items, &(array)->count, wanted, LP_ITEM_BYTES(array)), true)))
+
+#define LP_SORT(array, compare)                                                                \
+    ((array)->count > 1 ? qsort((array)->items, (array)->count, LP_ITEM_BYTES(array), compare) \
+                        : (void)0)
+
+#define LP_LAST(array) ((array)->items[(array)->count - 1])
+#define LP_RELEASE(array) (free((array)->items), memset(array, 0, sizeof *(array)))
+
+/// For comparison functions: negative, zero or positive.
+#define LP_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/// `items` is the address of the array's pointer.
+bool lp_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes);
+
+LP_INLINE void lp_array_zero_until(void *items, size_t *count, size_t wanted, size_t item_bytes) {
+    memset((char *)items + *count * item_bytes, 0, (wanted - *count) * item_bytes);
+    *count = wanted;
+}
+
+bool lp_bytes_append(lp_bytes *bytes, const void *data, size_t count);
+
+#endif

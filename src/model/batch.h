@@ -1,0 +1,131 @@
+// The event model: what every source gives, be it an arena or a file, and every consumer takes.
+// Times are nanoseconds. Sites are indices into the process's names (model/process.h).
+
+#ifndef LP_BATCH_H
+#define LP_BATCH_H
+
+#include "platform/compiler.h"
+
+enum {
+    LP_MAX_DEPTH = 255,
+    LP_SITE_BITS = 20,
+    LP_SITE_MASK = (1 << LP_SITE_BITS) - 1,
+    LP_MAX_TEXT_BYTES = 1023,
+    LP_THREAD_NAME_BYTES = 64,
+};
+
+/// All times lie between zero and this, so that no sum or difference of two can overflow.
+#define LP_MAX_TIME (INT64_MAX / 2)
+
+// A thread's scopes are a sequence of edges in program order. An edge is either a site, which
+// opens a scope, or LP_EDGE_END with any of these flags, which ends the innermost one.
+enum {
+    LP_END_UNWOUND = 1, ///< The program never ended it, so the recorder did.
+    LP_END_LOST = 2,    ///< Its end was overwritten. It lasted at least this long; not a call.
+    LP_END_FLAGS = 0xff,
+    LP_EDGE_END = 1 << 30,
+};
+
+typedef enum lp_event_kind {
+    LP_EVENT_COUNTER = 1, ///< `site` has `value`.
+    LP_EVENT_MARK,        ///< `site` happened.
+    LP_EVENT_TEXT,        ///< `text` belongs to the scope open at `depth`.
+    LP_EVENT_NUMBER,      ///< `value` belongs to the scope open at `depth`.
+    LP_EVENT_HOT,         ///< The hot scope `site` ran, all within one frame.
+    LP_EVENT_LOSS,        ///< Data was overwritten between `time` and `loss.duration` later.
+    LP_EVENT_KINDS
+} lp_event_kind;
+
+typedef enum lp_loss_kind {
+    LP_LOST_SCOPES,
+    LP_LOST_EVENTS,
+    LP_LOST_HOT_CALLS,
+    LP_LOSS_KINDS
+} lp_loss_kind;
+
+enum { LP_EVENT_WORDS = 3 };
+
+/// Anything on a thread's timeline that is not an edge.
+typedef struct lp_event {
+    int64_t time;
+    uint32_t position; ///< How many of the batch's edges come before it.
+    uint32_t site;
+    uint8_t kind;
+    uint8_t depth;
+    uint16_t text_length;
+    const char *text; ///< Not terminated.
+    union {
+        double value;
+        struct {
+            uint64_t calls;
+            int64_t estimate; ///< Adds to earlier estimates, and may correct them downwards.
+            uint64_t parent;  ///< The lp_path of the scopes around it.
+        } hot;
+        struct {
+            uint64_t kind, count;
+            int64_t duration;
+        } loss;
+        uint64_t words[LP_EVENT_WORDS];
+    };
+} lp_event;
+
+/// Identifies a chain of nested sites. The empty chain is zero.
+LP_INLINE uint64_t lp_path(uint64_t parent, uint32_t site) {
+    return lp_mix(parent, site);
+}
+
+typedef struct lp_open_scope {
+    int64_t begin;
+    uint32_t site;
+} lp_open_scope;
+
+typedef struct lp_thread_info {
+    uint32_t id;        ///< Nonzero, and never reused within a process.
+    uint32_t system_id; ///< Zero if unknown.
+    char name[LP_THREAD_NAME_BYTES];
+} lp_thread_info;
+
+/// A stretch of one thread's timeline. Each batch goes on exactly where the thread's last one
+/// stopped. Times never decrease from one edge to the next, and events are sorted by position.
+typedef struct lp_batch {
+    lp_thread_info thread;
+    const lp_open_scope *open; ///< The scopes open at its start, outermost first.
+    uint32_t open_count;
+    const uint32_t *edges;
+    const int64_t *times; ///< One for each edge.
+    size_t edge_count;
+    const lp_event *events;
+    size_t event_count;
+} lp_batch;
+
+enum {
+    LP_MARK_HAS_USAGE = 1,
+    LP_MARK_RESUMED = 2, ///< Not a frame's start: recording came back on during frame `number`.
+};
+
+/// The start of a frame, with its thread's running totals.
+typedef struct lp_frame_mark {
+    int64_t time;
+    uint64_t number;
+    uint64_t cpu_ns;
+    uint32_t thread;
+    uint32_t flags;
+    uint32_t minor_faults, major_faults, waits, preemptions;
+} lp_frame_mark;
+
+typedef struct lp_frame_batch {
+    uint32_t stream; ///< Its name, or zero for the default stream.
+    uint64_t lost;   ///< Marks overwritten just before these.
+    const lp_frame_mark *marks;
+    size_t count;
+} lp_frame_batch;
+
+/// Takes batches, which are only valid during the call. Returning false stops the source.
+/// A null function skips that kind.
+typedef struct lp_sink {
+    void *self;
+    bool (*frames)(void *self, const lp_frame_batch *batch);
+    bool (*timeline)(void *self, const lp_batch *batch);
+} lp_sink;
+
+#endif

@@ -1,0 +1,101 @@
+// What is known of a recorded process as a whole: its names, labels, clock and mishaps.
+
+#ifndef LP_PROCESS_H
+#define LP_PROCESS_H
+
+#include "model/array.h"
+#include "model/batch.h"
+
+typedef enum lp_clock_kind {
+    LP_CLOCK_COUNTER,   ///< The processor's counter, calibrated against the monotonic clock.
+    LP_CLOCK_MONOTONIC, ///< The system's monotonic clock.
+    LP_CLOCK_FALLBACK,  ///< The counter until it misbehaved, then the monotonic clock.
+    LP_CLOCK_INJECTED,
+    LP_CLOCK_KINDS
+} lp_clock_kind;
+
+typedef enum lp_misuse_kind {
+    LP_MISUSE_EXTRA_END = 1,
+    LP_MISUSE_MISSING_END,
+    LP_MISUSE_WRONG_THREAD,
+    LP_MISUSE_CLOSED_SCOPE, ///< A text or number for a scope that is not open on this thread.
+    LP_MISUSE_TOO_DEEP,
+    LP_MISUSE_NO_NAME,
+    LP_MISUSE_KINDS
+} lp_misuse_kind;
+
+/// What the recorder turned away at one of its limits.
+typedef enum lp_refusal {
+    LP_REFUSED_SCOPES,
+    LP_REFUSED_EVENTS,
+    LP_REFUSED_HOT_CALLS,
+    LP_REFUSED_FRAMES,
+    LP_REFUSED_NAMES, ///< Uses of a name that was recorded as LP_NAME_OVERFLOW instead.
+    LP_REFUSED_LABELS,
+    LP_REFUSED_LONG_TEXTS, ///< Names and texts that were cut short.
+    LP_REFUSED_RINGS,      ///< Rings that this reader could not reach.
+    LP_REFUSALS
+} lp_refusal;
+
+enum {
+    LP_NAME_OVERFLOW = 1,
+    LP_NAME_BLANK = 2,
+    LP_MAX_LABELS = 64,
+    LP_MAX_MISUSES = 256,
+    LP_PROCESS_NAME_BYTES = 64,
+    LP_SITE_BLOCK = 1, ///< Ends with its block, so it cannot be forgotten.
+    LP_SITE_HOT = 2,
+};
+
+/// Either a plain name, whose `name` is its own index, or a name at a place in the source.
+typedef struct lp_site {
+    uint32_t name;
+    uint32_t file; ///< A plain name, or zero.
+    uint32_t line;
+    uint32_t flags;
+} lp_site;
+
+typedef struct lp_label {
+    uint32_t name, value;
+} lp_label;
+
+typedef struct lp_misuse {
+    uint32_t kind;
+    uint32_t site; ///< Zero for all those that did not fit in the table.
+    uint64_t count;
+} lp_misuse;
+
+/// A zeroed process is valid and empty.
+typedef struct lp_process {
+    uint32_t system_id;
+    char name[LP_PROCESS_NAME_BYTES];
+    lp_clock_kind clock;
+    uint32_t time_unit; ///< Every time in its batches is a multiple of this many nanoseconds.
+    int64_t begin, end; ///< When recording began, and the last moment that was observed.
+    int64_t unix_begin; ///< `begin` as nanoseconds since 1970.
+    uint64_t refused[LP_REFUSALS];
+    lp_label labels[LP_MAX_LABELS];
+    lp_misuse misuses[LP_MAX_MISUSES];
+    uint32_t label_count, misuse_count;
+
+    LP_ARRAY(lp_site) sites;        ///< Index zero is no site.
+    LP_ARRAY(uint32_t) text_starts; ///< Where each site's name is in `text`.
+    lp_bytes text;
+} lp_process;
+
+typedef enum lp_outcome { LP_DONE, LP_DAMAGED, LP_NO_MEMORY, LP_STOPPED } lp_outcome;
+
+/// These two append the next site. A site may only refer to plain names before it.
+lp_outcome lp_process_add_name(lp_process *process, const char *text, size_t length);
+lp_outcome lp_process_add_site(lp_process *process, lp_site site);
+
+/// A site's name, as the program gave it: any bytes but zero. Valid until a site is added.
+const char *lp_process_text(const lp_process *process, uint32_t site);
+
+LP_INLINE bool lp_process_has_site(const lp_process *process, uint64_t site) {
+    return site != 0 && site < process->sites.count;
+}
+
+void lp_process_release(lp_process *process);
+
+#endif

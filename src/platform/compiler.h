@@ -1,0 +1,82 @@
+// The compiler extensions and processor instructions that the library uses.
+
+#ifndef LP_COMPILER_H
+#define LP_COMPILER_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+_Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "other processes read the arena's 64-bit atomics");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "captures are written little-endian");
+
+#define LP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define LP_INLINE static inline __attribute__((always_inline))
+#define LP_NOINLINE __attribute__((noinline))
+#define LP_COLD __attribute__((noinline, cold))
+#define LP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/// Marks a function that runs when this copy of the library is loaded.
+#define LP_AT_LOAD __attribute__((constructor))
+
+/// One load at a fixed offset, in a shared library too.
+#define LP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+#define LP_COUNT(array) (sizeof(array) / sizeof *(array))
+#define LP_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define LP_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// The three kinds of atomic access in use: a word that orders nothing (such as one that only this
+// thread writes), a read of what another thread published, and publishing.
+#define LP_PEEK(word) atomic_load_explicit(word, memory_order_relaxed)
+#define LP_GET(word) atomic_load_explicit(word, memory_order_acquire)
+#define LP_PUT(word, value) atomic_store_explicit(word, value, memory_order_release)
+
+/// Reads the processor's time counter. Only meaningful where lp_counter_is_steady says so.
+LP_INLINE uint64_t lp_counter(void) {
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    uint64_t ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+    return 0;
+#endif
+}
+
+/// Lets no later instruction start until all earlier ones have finished.
+LP_INLINE void lp_drain_pipeline(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_lfence();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb" ::: "memory");
+#endif
+}
+
+LP_INLINE uint64_t lp_swap_bytes(uint64_t value) {
+    return __builtin_bswap64(value);
+}
+
+LP_INLINE uint64_t lp_load64(const void *bytes) {
+    uint64_t value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+LP_INLINE uint32_t lp_load32(const void *bytes) {
+    uint32_t value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+/// Mixes two words into a hash that depends on every bit of both.
+LP_INLINE uint64_t lp_mix(uint64_t a, uint64_t b) {
+    __extension__ const unsigned __int128 product =
+        (unsigned __int128)(a ^ 0x9e3779b97f4a7c15U) * (b ^ 0xd6e8feb86659fd93U);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+#endif

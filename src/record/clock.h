@@ -1,0 +1,37 @@
+// The clock that writers read, and the calibration that lets readers turn it into nanoseconds.
+
+#ifndef LP_CLOCK_H
+#define LP_CLOCK_H
+
+#include "record/recorder.h"
+
+/// Chooses the clock for a new arena. Under the lock.
+void lp_clock_start(lp_recorder *recorder, lp_arena *arena);
+
+/// While this holds, hot paths may call lp_counter themselves.
+LP_INLINE bool lp_clock_is_direct(void) {
+    return LP_PEEK(&lp_joined->clock.is_direct);
+}
+
+/// Reads whichever clock is in use. The arena must exist.
+uint64_t lp_clock_ticks(void);
+
+/// lp_clock_ticks for cold paths: it also keeps the calibration fresh, and gives up on a counter
+/// that has fallen behind the monotonic clock.
+uint64_t lp_clock_checked_ticks(void);
+
+/// Gives up on a counter that has gone back after showing `seen`.
+void lp_clock_distrust(uint64_t seen);
+
+/// Reads the processor's counter and the monotonic clock at nearly the same moment.
+lp_clock_pair lp_clock_system_pair(void);
+
+/// Reads this process's clock and its reference at nearly the same moment.
+lp_clock_pair lp_clock_own_pair(void);
+
+/// For tests: replaces the counter and the monotonic clock, under lapse_set_clock's rules.
+/// Without a `counter`, it is lapse_set_clock.
+lapse_result lp_clock_simulate(lapse_clock_fn *reference, lapse_clock_fn *counter, bool is_steady,
+                               void *user);
+
+#endif

@@ -1,0 +1,119 @@
+// Counters, marks, and the texts and numbers of single calls. They have a ring of their own, so
+// that a flood of them cannot push out scopes, nor scopes them.
+
+#include "record/clock.h"
+#include "record/names.h"
+#include "record/writer.h"
+
+enum { MIN_EVENTS = 64, MIN_TEXT_WORDS = 4 * LP_MAX_TEXT_WORDS };
+
+static void create_rings(lp_writer *writer) {
+    lp_recorder *recorder = lp_writer_enter();
+    if (!recorder) return;
+    const uint32_t event_slots = LP_MAX(writer->capacity / 2, MIN_EVENTS) + 1;
+    const uint32_t text_slots = LP_MAX(writer->capacity / 2, MIN_TEXT_WORDS);
+    const size_t event_words = (size_t)event_slots * LP_RAW_EVENT_WORDS;
+    lp_word *words =
+        lp_segment_add(recorder, LP_SEGMENT_RINGS, (event_words + text_slots) * sizeof *words,
+                       !writer->is_enlarged);
+    if (words) {
+        lp_segment_publish(recorder);
+        writer->text =
+            lp_ring_place(recorder, &writer->shared.text, words + event_words, text_slots, 1);
+        writer->events =
+            lp_ring_place(recorder, &writer->shared.events, words, event_slots, LP_RAW_EVENT_WORDS);
+    } else {
+        lp_writer_was_refused();
+    }
+    lp_recorder_unlock(recorder);
+}
+
+// Null, and counted, if there is no ring to write to.
+static lp_writer *writer_for_events(void) {
+    lp_writer *writer = lp_writer_get();
+    if (writer && !writer->events.next) create_rings(writer);
+    if (writer && writer->events.next) return writer;
+    lp_count_refusal(LP_REFUSED_EVENTS);
+    return NULL;
+}
+
+LP_INLINE void append(lp_writer *writer, uint64_t ticks, lp_event_kind kind, uint32_t site,
+                      uint32_t depth, uint64_t value) {
+    const uint64_t order = lp_state_order(LP_PEEK(&writer->shared.scopes.head));
+    const uint64_t record[LP_RAW_EVENT_WORDS] = {
+        ticks, order << 32 | depth << 24 | (uint32_t)kind << LP_SITE_BITS | site, value};
+    lp_ring_append(&writer->shared.events, &writer->events, record, LP_RAW_EVENT_WORDS);
+}
+
+LP_NOINLINE static void record_slowly(lp_event_kind kind, lapse_site_ *site, const char *name,
+                                      uint64_t value) {
+    lp_writer *writer = lapse_is_enabled() ? writer_for_events() : NULL;
+    if (!writer) return;
+    const uint32_t id = site ? lp_site_register(site) : lp_name_register(name);
+    append(writer, lp_clock_ticks(), kind, id, 0, value);
+}
+
+LP_INLINE void record(lp_event_kind kind, lapse_site_ *site, uint64_t value) {
+    lp_writer *writer = lp_this_thread.writer;
+    const uint32_t id = lp_site_id(site);
+    if (LP_UNLIKELY(!writer || id == 0 || !writer->events.next || !lp_clock_is_direct())) {
+        record_slowly(kind, site, NULL, value);
+    } else {
+        append(writer, lp_counter(), kind, id, 0, value);
+    }
+}
+
+void lapse_counter_site_(lapse_site_ *site, double value) {
+    record(LP_EVENT_COUNTER, site, lp_load64(&value));
+}
+
+void lapse_mark_site_(lapse_site_ *site) {
+    record(LP_EVENT_MARK, site, 0);
+}
+
+void lapse_counter_named(const char *name, double value) {
+    record_slowly(LP_EVENT_COUNTER, NULL, name, lp_load64(&value));
+}
+
+void lapse_mark_named(const char *name) {
+    record_slowly(LP_EVENT_MARK, NULL, name, 0);
+}
+
+static lp_writer *writer_for_scope(lapse_scope scope, uint32_t *depth) {
+    if (scope.token == 0) return NULL;
+    if (lp_writer_has_open(lp_writer_find(), scope, depth)) return writer_for_events();
+    const uint32_t site = scope.token & LP_SITE_MASK;
+    if (!lp_scope_is_inherited(scope) && lp_name_exists(site))
+        lp_count_misuse(LP_MISUSE_CLOSED_SCOPE, site);
+    return NULL;
+}
+
+// These two take their scope's begin for a time, which saves reading the clock.
+static void annotate(lp_writer *writer, lp_event_kind kind, uint32_t depth, uint64_t value) {
+    const lp_open_slot *open = &writer->shared.open[depth + 1];
+    append(writer, LP_PEEK(&open->begin), kind, LP_PEEK(&open->token) & LP_SITE_MASK, depth, value);
+}
+
+void lapse_number(lapse_scope scope, double number) {
+    uint32_t depth;
+    lp_writer *writer = writer_for_scope(scope, &depth);
+    if (writer) annotate(writer, LP_EVENT_NUMBER, depth, lp_load64(&number));
+}
+
+void lapse_text(lapse_scope scope, const char *text) {
+    uint32_t depth;
+    lp_writer *writer = text ? writer_for_scope(scope, &depth) : NULL;
+    if (!writer) return;
+    const size_t length = lp_text_length(text, LP_MAX_TEXT_BYTES);
+    const uint64_t first_word = LP_PEEK(&writer->shared.text.head);
+    for (size_t at = 0; at < length; at += 8) {
+        uint64_t word = 0;
+        if (length - at >= 8) {
+            word = lp_load64(text + at);
+        } else {
+            memcpy(&word, text + at, length - at);
+        }
+        lp_ring_append(&writer->shared.text, &writer->text, &word, 1);
+    }
+    annotate(writer, LP_EVENT_TEXT, depth, first_word << LP_TEXT_LENGTH_BITS | length);
+}

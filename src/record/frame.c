@@ -1,0 +1,126 @@
+// Frame marks, and switching recording on and off, which has to keep frames honest.
+
+#include "record/clock.h"
+#include "record/names.h"
+#include "record/writer.h"
+
+enum { MARKS = 16384, WATCHED_MARKS = 16 * MARKS };
+
+// Under the stream's lock.
+static bool make_sure_of_ring(lp_stream *stream) {
+    lp_recorder *recorder = stream->pen.next ? NULL : lp_writer_enter();
+    if (recorder) {
+        const uint32_t slots = (recorder->is_watched ? WATCHED_MARKS : MARKS) + 1;
+        lp_word *words = lp_segment_add(recorder, LP_SEGMENT_RINGS, slots * sizeof(lp_frame_mark),
+                                        !recorder->is_watched);
+        if (words) {
+            lp_arena_stream *shared =
+                &LP_PEEK(&recorder->arena)->streams[stream - recorder->streams];
+            lp_segment_publish(recorder);
+            shared->name = LP_PEEK(&stream->name);
+            stream->pen = lp_ring_place(recorder, &shared->marks, words, slots, LP_MARK_WORDS);
+        } else {
+            lp_writer_was_refused();
+        }
+        lp_recorder_unlock(recorder);
+    }
+    return stream->pen.next != NULL;
+}
+
+// Under the stream's lock, so that its marks are in order of time. Returns the mark's ticks.
+static uint64_t append_mark(lp_stream *stream, lp_frame_mark mark) {
+    lp_arena *arena = LP_GET(&lp_joined->arena);
+    uint64_t record[LP_MARK_WORDS];
+    mark.time = (int64_t)lp_clock_checked_ticks();
+    memcpy(record, &mark, sizeof record);
+    lp_ring_append(&arena->streams[stream - lp_joined->streams].marks, &stream->pen, record,
+                   LP_MARK_WORDS);
+    return record[0];
+}
+
+static lp_frame_mark describe_thread(const lp_writer *writer) {
+    lp_frame_mark mark = {0};
+    if (!writer) return mark;
+    mark.thread = (uint32_t)LP_PEEK(&writer->owner[LP_OWNER_IDS]);
+
+    // Real CPU time would say nothing about frames that are timed by a made-up clock.
+    lp_usage usage;
+    if (lp_joined->clock.reference || !lp_thread_usage(&usage)) return mark;
+    mark.flags = LP_MARK_HAS_USAGE;
+    mark.cpu_ns = usage.cpu_ns;
+    mark.minor_faults = usage.minor_faults;
+    mark.major_faults = usage.major_faults;
+    mark.waits = usage.waits;
+    mark.preemptions = usage.preemptions;
+    return mark;
+}
+
+static uint64_t mark_frame(lp_recorder *recorder, lp_stream *stream) {
+    if (!LP_PEEK(&recorder->enabled)) {
+        LP_PUT(&stream->missed_marks, true);
+        return atomic_fetch_add(&stream->index, 1) + 1;
+    }
+    lp_writer *writer = lp_writer_get();
+    lp_lock_acquire(&stream->lock);
+    const bool has_ring = make_sure_of_ring(stream);
+    lp_frame_mark mark = describe_thread(writer);
+    mark.number = atomic_fetch_add(&stream->index, 1) + 1;
+    if (has_ring) {
+        const uint64_t ticks = append_mark(stream, mark);
+        if (writer) lp_writer_close_leaks(writer, LP_PEEK(&recorder->last_mark_ticks), ticks);
+        LP_PUT(&recorder->last_mark_ticks, ticks);
+    } else {
+        lp_count_refusal(LP_REFUSED_FRAMES);
+    }
+    lp_lock_release(&stream->lock);
+    atomic_fetch_add_explicit(&recorder->epoch, 1, memory_order_relaxed);
+    return mark.number;
+}
+
+uint64_t lapse_frame(void) {
+    lp_recorder *recorder = lp_recorder_get();
+    return recorder ? mark_frame(recorder, &recorder->streams[0]) : 0;
+}
+
+uint64_t lapse_frame_named(const char *stream) {
+    lp_recorder *recorder = lp_recorder_get();
+    if (!recorder) return 0;
+    const uint32_t name = lp_name_register(stream);
+    for (size_t i = 1; i < LP_MAX_STREAMS && name != LP_NAME_OVERFLOW; i++) {
+        uint32_t found = LP_GET(&recorder->streams[i].name);
+        if (found == 0 && atomic_compare_exchange_strong(&recorder->streams[i].name, &found, name))
+            found = name;
+        if (found == name) return mark_frame(recorder, &recorder->streams[i]);
+    }
+    lp_count_refusal(LP_REFUSED_FRAMES);
+    return 0;
+}
+
+uint64_t lapse_frame_index(void) {
+    return lp_recorder_get() ? LP_GET(&lp_joined->streams[0].index) : 0;
+}
+
+// Tells readers which frame the next scopes are in, without making it look like a whole frame.
+static void resume(lp_stream *stream) {
+    if (!atomic_exchange(&stream->missed_marks, false)) return;
+    lp_lock_acquire(&stream->lock);
+    if (make_sure_of_ring(stream)) {
+        append_mark(stream,
+                    (lp_frame_mark){.number = LP_GET(&stream->index), .flags = LP_MARK_RESUMED});
+    }
+    lp_lock_release(&stream->lock);
+    atomic_fetch_add_explicit(&lp_joined->epoch, 1, memory_order_relaxed);
+}
+
+void lapse_set_enabled(bool enabled) {
+    lp_recorder *recorder = lp_recorder_get();
+    if (!recorder) return;
+    if (enabled && !LP_GET(&recorder->enabled)) {
+        for (size_t i = 0; i < LP_MAX_STREAMS; i++) resume(&recorder->streams[i]);
+    }
+    LP_PUT(&recorder->enabled, enabled);
+}
+
+bool lapse_is_enabled(void) {
+    return lp_recorder_get() && LP_PEEK(&lp_joined->enabled);
+}

@@ -1,0 +1,218 @@
+// Hot scopes: every call adds one to a tally in the arena, and a random few are timed. Each timed
+// call stands for all the calls since the one before it.
+
+#include "record/clock.h"
+#include "record/names.h"
+#include "record/writer.h"
+
+enum {
+    SAMPLERS = 256,
+    PROBES = 8,
+    TALLIES = 4096,
+    SAMPLES_WANTED = 32, // per tally; with no more calls than this, all are timed
+    MAX_MEAN_STRIDE = 64,
+    OUTLIER_RATIO = 256,
+};
+
+// Follows one site under one chain of parents, from frame to frame.
+typedef struct sampler {
+    uint32_t site;
+    uint32_t countdown;
+    uint64_t parent_token; // the parent call under which it last ran
+    uint64_t epoch;        // in which `tally` began
+    lp_word *tally;
+    uint64_t parent_path;
+    uint64_t earlier_calls; // in its last tally
+    uint64_t threshold;     // OUTLIER_RATIO times the mean of recent samples
+} sampler;
+
+typedef struct lp_hot_table {
+    sampler *recent[SAMPLERS]; // by site
+    sampler samplers[SAMPLERS];
+    sampler *live[LP_LIVE_TALLIES]; // who began each live tally
+    sampler nobody;
+    uint64_t random, retired_calls;
+    int64_t clock_cost;
+    lp_pen pen;
+    lp_word slots[];
+} lp_hot_table;
+
+void lp_hot_forget(lp_hot_table *table) {
+    memset(table->samplers, 0, sizeof table->samplers);
+    for (size_t i = 0; i < SAMPLERS; i++) table->recent[i] = &table->nobody;
+    for (size_t i = 0; i < LP_LIVE_TALLIES; i++) table->live[i] = &table->nobody;
+}
+
+static uint32_t random_below(lp_hot_table *table, uint32_t limit) {
+    table->random = table->random * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)((table->random >> 32) * limit >> 32);
+}
+
+LP_INLINE uint64_t read_clock(void) {
+    return lp_clock_is_direct() ? lp_counter() : lp_clock_ticks();
+}
+
+// What a sample of nothing measures. Runs of reads even out a coarse clock's steps, and the
+// quickest run is one that nothing interrupted.
+static int64_t measure_clock_cost(void) {
+    enum { RUNS = 4, READS = 32 };
+    int64_t quickest = INT64_MAX;
+    for (int run = 0; run < RUNS; run++) {
+        const uint64_t first = read_clock();
+        uint64_t last = first;
+        for (int read = 0; read < READS; read++) last = read_clock();
+        quickest = LP_MIN(quickest, LP_MAX((int64_t)(last - first), 0));
+    }
+    return (quickest + READS / 2) / READS;
+}
+
+static void create_table(lp_writer *writer) {
+    lp_recorder *recorder = lp_writer_enter();
+    if (!recorder) return;
+    const uint32_t slots = TALLIES * LP_MAX(writer->capacity / LAPSE_DEFAULT_CAPACITY, 1) + 1;
+    const size_t bytes = sizeof(lp_hot_table) + (size_t)slots * LP_TALLY_WORDS * sizeof(lp_word);
+    lp_hot_table *table = lp_segment_add(recorder, LP_SEGMENT_RINGS, bytes, !writer->is_enlarged);
+    if (table) {
+        lp_segment_publish(recorder);
+        lp_hot_forget(table);
+        table->random = writer->tag;
+        table->clock_cost = measure_clock_cost();
+        table->pen =
+            lp_ring_place(recorder, &writer->shared.tallies, table->slots, slots, LP_TALLY_WORDS);
+        writer->hot = table;
+    } else {
+        lp_writer_was_refused();
+    }
+    lp_recorder_unlock(recorder);
+}
+
+// Uniform around a mean that grows with the calls, so that no period in the work can match it.
+static uint32_t next_stride(lp_hot_table *table, const sampler *self, uint64_t calls) {
+    const uint64_t mean =
+        LP_MIN(LP_MAX(calls, self->earlier_calls) / SAMPLES_WANTED, MAX_MEAN_STRIDE);
+    return mean <= 1 ? 1 : 1 + random_below(table, 2 * (uint32_t)mean - 1);
+}
+
+// The tally that is about to stop being live must not change again: readers are done with it.
+static void retire_oldest(lp_hot_table *table, uint64_t head) {
+    if (head < LP_LIVE_TALLIES) return;
+    const uint64_t slots = (uint64_t)(table->pen.end - table->pen.first) / LP_TALLY_WORDS;
+    const lp_word *oldest = table->slots + (head - LP_LIVE_TALLIES) % slots * LP_TALLY_WORDS;
+    table->retired_calls += LP_PEEK(&oldest[LP_TALLY_CALLS]);
+    sampler *owner = table->live[head % LP_LIVE_TALLIES];
+    if (owner->tally == oldest) owner->site = 0;
+}
+
+static void begin_tally(lp_writer *writer, sampler *self, uint32_t site, uint64_t epoch) {
+    lp_hot_table *table = writer->hot;
+    const uint64_t head = LP_PEEK(&writer->shared.tallies.head);
+    const uint64_t order = lp_state_order(LP_PEEK(&writer->shared.scopes.head));
+    retire_oldest(table, head);
+    const uint64_t record[LP_TALLY_WORDS] = {
+        [LP_TALLY_BEGIN] = read_clock(),
+        [LP_TALLY_SITE] = order << 32 | site,
+        [LP_TALLY_PARENT] = self->parent_path,
+        [LP_TALLY_RETIRED] = table->retired_calls,
+        [LP_TALLY_RATE] = self->tally ? LP_PEEK(&self->tally[LP_TALLY_RATE]) : 0,
+    };
+    self->earlier_calls = self->tally ? LP_PEEK(&self->tally[LP_TALLY_CALLS]) : 0;
+    self->site = site;
+    self->epoch = epoch;
+    self->countdown = next_stride(table, self, 0);
+    self->tally = table->pen.next;
+    table->live[head % LP_LIVE_TALLIES] = self;
+    lp_ring_append(&writer->shared.tallies, &table->pen, record, LP_TALLY_WORDS);
+}
+
+// With no room left nearby, the one that has been idle for longest gives way.
+static sampler *find_sampler(lp_hot_table *table, uint32_t site, uint64_t parent_path) {
+    const uint64_t home = lp_path(parent_path, site);
+    sampler *idlest = NULL;
+    for (uint64_t probe = 0; probe < PROBES; probe++) {
+        sampler *found = &table->samplers[(home + probe) % SAMPLERS];
+        if (found->site == site && found->parent_path == parent_path) return found;
+        if (!idlest || (idlest->site != 0 && (found->site == 0 || found->epoch < idlest->epoch)))
+            idlest = found;
+    }
+    *idlest = (sampler){.parent_path = parent_path,
+                        .threshold = (uint64_t)table->clock_cost * OUTLIER_RATIO};
+    return idlest;
+}
+
+LP_NOINLINE static lapse_hot_ begin_sample(lp_hot_table *table, sampler *self) {
+    self->countdown = next_stride(table, self, LP_PEEK(&self->tally[LP_TALLY_CALLS]));
+    return (lapse_hot_){self, read_clock()};
+}
+
+LP_INLINE lapse_hot_ count_call(lp_hot_table *table, sampler *self) {
+    lp_word *calls = &self->tally[LP_TALLY_CALLS];
+    const bool is_due = --self->countdown == 0;
+    LP_PUT(calls, LP_PEEK(calls) + 1);
+    return LP_UNLIKELY(is_due) ? begin_sample(table, self) : (lapse_hot_){0};
+}
+
+LP_NOINLINE static lapse_hot_ count_slowly(lapse_site_ *site) {
+    if (LP_UNLIKELY(!lp_this_thread.writer || !lp_this_thread.writer->hot)) {
+        if (!lapse_is_enabled()) return (lapse_hot_){0};
+        lp_writer *fresh = lp_writer_get();
+        if (fresh && !fresh->hot) create_table(fresh);
+        if (!fresh || !fresh->hot) {
+            lp_count_refusal(LP_REFUSED_HOT_CALLS);
+            return (lapse_hot_){0};
+        }
+    }
+    lp_writer *writer = lp_this_thread.writer;
+    const uint32_t id = lp_site_register(site);
+    const uint32_t depth = lp_state_depth(LP_PEEK(&writer->shared.scopes.head));
+    uint64_t path = 0;
+    for (uint32_t i = 1; i <= depth; i++)
+        path = lp_path(path, LP_PEEK(&writer->shared.open[i].token) & LP_SITE_MASK);
+
+    sampler *self = find_sampler(writer->hot, id, path);
+    const uint64_t epoch = LP_PEEK(&lp_joined->epoch);
+    if (self->site == 0 || self->epoch != epoch) begin_tally(writer, self, id, epoch);
+    self->parent_token = LP_PEEK(&writer->shared.open[depth].token);
+    writer->hot->recent[id % SAMPLERS] = self;
+    return count_call(writer->hot, self);
+}
+
+lapse_hot_ lapse_hot_count_(lapse_site_ *site) {
+    const lp_writer *writer = lp_this_thread.writer;
+    const uint32_t id = lp_site_id(site);
+    if (LP_UNLIKELY(!writer || !writer->hot || id == 0)) return count_slowly(site);
+    sampler *self = writer->hot->recent[id % SAMPLERS];
+    const uint32_t depth = lp_state_depth(LP_PEEK(&writer->shared.scopes.head));
+    if (LP_UNLIKELY(self->site != id || self->epoch != LP_PEEK(&lp_joined->epoch) ||
+                    self->parent_token != LP_PEEK(&writer->shared.open[depth].token))) {
+        return count_slowly(site);
+    }
+    return count_call(writer->hot, self);
+}
+
+void lapse_hot_time_(lapse_hot_ call) {
+    // After a fork, or on a fiber that has moved, the sampler is no longer this thread's.
+    const lp_writer *writer = lp_this_thread.writer;
+    if (!writer) return;
+    const int64_t measured = (int64_t)(read_clock() - call.begin);
+    const lp_hot_table *table = writer->hot;
+    if (!table || (uintptr_t)call.sampler - (uintptr_t)table->samplers >= sizeof table->samplers)
+        return;
+    sampler *self = call.sampler;
+    if (self->site == 0 || measured < 0) return;
+
+    lp_word *tally = self->tally;
+    const uint64_t calls = LP_PEEK(&tally[LP_TALLY_CALLS]);
+    const uint64_t stands_for = calls - LP_PEEK(&tally[LP_TALLY_COVERED]);
+    if (stands_for == 0) return; // a recursive call has covered this one
+
+    // An outlier, such as a preemption, counts once. If they keep coming, the threshold follows.
+    const uint64_t ticks = (uint64_t)(measured - table->clock_cost);
+    const bool is_outlier = (uint64_t)measured > self->threshold && self->threshold != 0;
+    const uint64_t rate = is_outlier ? LP_PEEK(&tally[LP_TALLY_RATE]) : ticks;
+    self->threshold +=
+        (is_outlier ? self->threshold : (uint64_t)measured) - self->threshold / OUTLIER_RATIO;
+    LP_PUT(&tally[LP_TALLY_RATE], rate);
+    LP_PUT(&tally[LP_TALLY_TICKS],
+           LP_PEEK(&tally[LP_TALLY_TICKS]) + ticks + rate * (stands_for - 1));
+    LP_PUT(&tally[LP_TALLY_COVERED], calls);
+}

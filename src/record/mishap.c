@@ -1,0 +1,32 @@
+// Counts of what was refused and what was misused.
+
+#include "record/recorder.h"
+
+static lp_arena *current_arena(void) {
+    return lp_joined ? LP_GET(&lp_joined->arena) : NULL;
+}
+
+void lp_count_refusal(lp_refusal what) {
+    lp_arena *arena = current_arena();
+    if (arena) atomic_fetch_add_explicit(&arena->refused[what], 1, memory_order_relaxed);
+}
+
+void lp_count_misuse(lp_misuse_kind kind, uint32_t site) {
+    lp_arena *arena = current_arena();
+    if (!arena) return;
+
+    // The first rows, one for each kind, take whatever finds the rest of the table full.
+    const uint64_t wanted = (uint64_t)kind << 32 | site;
+    size_t row = LP_MISUSE_KINDS;
+    for (; row < LP_MAX_MISUSES; row++) {
+        uint64_t found = LP_GET(&arena->misuses[row].what);
+        if (found == 0 && atomic_compare_exchange_strong(&arena->misuses[row].what, &found, wanted))
+            break;
+        if (found == wanted) break;
+    }
+    if (row == LP_MAX_MISUSES) {
+        row = kind;
+        LP_PUT(&arena->misuses[row].what, (uint64_t)kind << 32);
+    }
+    atomic_fetch_add(&arena->misuses[row].count, 1);
+}

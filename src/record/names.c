@@ -1,0 +1,186 @@
+#include "record/names.h"
+
+_Static_assert((int)LAPSE_SITE_BLOCK_ == LP_SITE_BLOCK && (int)LAPSE_SITE_HOT_ == LP_SITE_HOT,
+               "site flags are copied as they are");
+
+// Two budgets, so that a flood of generated names cannot crowd out the sites in the source.
+// A site with a name and a file of its own takes three entries.
+static const lp_name_budget site_budget = {(size_t)3 << 17, (size_t)32 << 20};
+static const lp_name_budget run_time_budget = {(size_t)1 << 17, (size_t)16 << 20};
+
+enum { FIRST_TABLE_SLOTS = 1024, MAX_SEGMENT_BYTES = 1 << 20 };
+
+static const lp_name_entry *entry_of(const lp_names *names, uint32_t id) {
+    return names->by_id[id / LP_NAME_PAGE_ENTRIES][id % LP_NAME_PAGE_ENTRIES];
+}
+
+static void table_insert(lp_name_table *table, const lp_name_entry *entry) {
+    size_t at = lp_name_hash(entry->bytes, entry->length);
+    while (LP_PEEK(&table->slots[at & table->mask])) at++;
+    LP_PUT(&table->slots[at & table->mask], entry);
+}
+
+// Other threads may still be searching the old table, so it stays. All the old ones together are
+// smaller than the new one.
+static bool make_room_to_find(lp_names *names, uint32_t id) {
+    const lp_name_entry ***page = &names->by_id[id / LP_NAME_PAGE_ENTRIES];
+    if (!*page && !(*page = lp_pages_map(LP_GRANULE))) return false;
+
+    const lp_name_table *old = LP_PEEK(&names->table);
+    if (old && id <= old->mask / 4) return true;
+    const size_t slots = old ? 2 * (old->mask + 1) : FIRST_TABLE_SLOTS;
+    lp_name_table *table = lp_pages_map(sizeof *table + slots * sizeof(void *));
+    if (!table) return false;
+    table->mask = slots - 1;
+    for (uint32_t known = 1; known < id; known++) table_insert(table, entry_of(names, known));
+    LP_PUT(&names->table, table);
+    return true;
+}
+
+static const lp_name_entry *copy_to_arena(lp_recorder *recorder, uint32_t id, const char *bytes,
+                                          size_t length, bool is_site) {
+    lp_names *names = &recorder->names;
+    const size_t entry_bytes = lp_name_entry_bytes(length);
+    if (!names->segment || sizeof(lp_arena_names) + LP_PEEK(&names->segment->used) + entry_bytes >
+                               names->segment_bytes) {
+        const size_t grown =
+            LP_MIN(LP_MAX(2 * names->segment_bytes, LP_GRANULE), MAX_SEGMENT_BYTES);
+        lp_arena_names *segment = lp_segment_add(recorder, LP_SEGMENT_NAMES, grown, false);
+        if (!segment) return NULL;
+        lp_segment_publish(recorder);
+        names->segment = segment;
+        names->segment_bytes = grown;
+    }
+    const uint64_t used = LP_PEEK(&names->segment->used);
+    lp_name_entry *entry = (lp_name_entry *)(names->segment->entries + used);
+    entry->id = id;
+    entry->length = (uint16_t)length;
+    entry->is_site = is_site;
+    memcpy(entry->bytes, bytes, length);
+    LP_PUT(&names->segment->used, used + entry_bytes);
+    return entry;
+}
+
+// Zero if there is no room. Under the lock.
+static uint32_t find_or_add(lp_recorder *recorder, const char *bytes, size_t length, bool is_site,
+                            bool at_run_time) {
+    lp_names *names = &recorder->names;
+    uint32_t id = lp_name_find(names, bytes, length, is_site);
+    if (id != 0) return id;
+
+    const lp_name_budget *budget = at_run_time ? &run_time_budget : &site_budget;
+    lp_name_budget *spent = at_run_time ? &names->spent_at_run_time : &names->spent_by_sites;
+    if (spent->entries == budget->entries || spent->bytes + length > budget->bytes) {
+        if (at_run_time) LP_PUT(&names->refuses_run_time_names, true);
+        return 0;
+    }
+    id = LP_PEEK(&names->count) + 1;
+    if (!make_room_to_find(names, id)) return 0;
+    const lp_name_entry *entry = copy_to_arena(recorder, id, bytes, length, is_site);
+    if (!entry) return 0;
+    spent->entries++;
+    spent->bytes += length;
+    names->by_id[id / LP_NAME_PAGE_ENTRIES][id % LP_NAME_PAGE_ENTRIES] = entry;
+    LP_PUT(&names->count, id);
+    table_insert(LP_PEEK(&names->table), entry);
+    return id;
+}
+
+bool lp_names_start(lp_recorder *recorder) {
+    lp_names *names = &recorder->names;
+    names->segment = NULL;
+    names->segment_bytes = 0;
+    for (uint32_t id = 1; id <= LP_PEEK(&names->count); id++) {
+        const lp_name_entry *entry = entry_of(names, id);
+        if (!copy_to_arena(recorder, id, entry->bytes, entry->length, entry->is_site)) return false;
+    }
+    static const char overflow[] = "(too many names)", blank[] = "(no name)";
+    return find_or_add(recorder, overflow, sizeof overflow - 1, false, false) == LP_NAME_OVERFLOW &&
+           find_or_add(recorder, blank, sizeof blank - 1, false, false) == LP_NAME_BLANK;
+}
+
+size_t lp_text_length(const char *text, size_t limit) {
+    const char *end = memchr(text, '\0', limit + 1);
+    if (end) return (size_t)(end - text);
+    lp_count_refusal(LP_REFUSED_LONG_TEXTS);
+    size_t length = limit;
+    while (length > limit - 3 && ((uint8_t)text[length] & 0xc0) == 0x80) length--;
+    return length;
+}
+
+static bool is_blank(const char *name) {
+    return !name || name[strspn(name, " \t\n\v\f\r")] == '\0';
+}
+
+static uint32_t or_overflow(uint32_t id) {
+    if (id != 0) return id;
+    lp_count_refusal(LP_REFUSED_NAMES);
+    return LP_NAME_OVERFLOW;
+}
+
+static uint32_t add_source_text(lp_recorder *recorder, const char *text) {
+    return find_or_add(recorder, text, lp_text_length(text, LP_MAX_TEXT_BYTES), false, false);
+}
+
+uint32_t lp_site_register(lapse_site_ *site) {
+    uint32_t id = lp_site_id(site);
+    if (id != 0) return id;
+    lp_recorder *recorder = lp_recorder_enter();
+    if (!recorder) return or_overflow(0);
+
+    const bool has_name = !is_blank(site->name);
+    const lp_site copy = {.name = has_name ? add_source_text(recorder, site->name) : LP_NAME_BLANK,
+                          .file = add_source_text(recorder, site->file),
+                          .line = site->line,
+                          .flags = site->flags};
+    if (copy.name != 0) id = find_or_add(recorder, (const char *)&copy, sizeof copy, true, false);
+    lp_recorder_unlock(recorder);
+
+    id = or_overflow(id);
+    if (!has_name) lp_count_misuse(LP_MISUSE_NO_NAME, id);
+    LP_PUT((_Atomic uint32_t *)&site->id, id);
+    return id;
+}
+
+uint32_t lp_name_register(const char *name) {
+    if (is_blank(name)) {
+        lp_count_misuse(LP_MISUSE_NO_NAME, LP_NAME_BLANK);
+        return LP_NAME_BLANK;
+    }
+    lp_recorder *recorder = lp_recorder_get();
+    if (!recorder) return LP_NAME_OVERFLOW;
+    const size_t length = lp_text_length(name, LP_MAX_TEXT_BYTES);
+    uint32_t id = lp_name_find(&recorder->names, name, length, false);
+    if (id == 0 && !LP_GET(&recorder->names.refuses_run_time_names) && lp_recorder_enter()) {
+        id = find_or_add(recorder, name, length, false, true);
+        lp_recorder_unlock(recorder);
+    }
+    return or_overflow(id);
+}
+
+// A plain name counts as a site with nothing but that name.
+static lp_site site_of(uint32_t id) {
+    const lp_name_entry *entry = entry_of(&lp_joined->names, id);
+    lp_site site = {.name = id};
+    if (entry->is_site) memcpy(&site, entry->bytes, sizeof site);
+    return site;
+}
+
+uint32_t lp_name_flags(uint32_t id) {
+    return site_of(id).flags;
+}
+
+lapse_key lapse_key_register(const char *name) {
+    return is_blank(name) ? 0 : lp_name_register(name);
+}
+
+lapse_key lapse_key_find(const char *name) {
+    const lp_recorder *recorder = lp_recorder_get();
+    if (!recorder || !name) return 0;
+    return lp_name_find(&recorder->names, name, lp_text_length(name, LP_MAX_TEXT_BYTES), false);
+}
+
+const char *lapse_key_name(lapse_key key) {
+    if (!lp_recorder_get() || !lp_name_exists(key)) return "<none>";
+    return entry_of(&lp_joined->names, site_of(key).name)->bytes;
+}

@@ -1,0 +1,70 @@
+// Names and sites: copied into the arena once, numbered, and found again without a lock.
+
+#ifndef LP_NAMES_H
+#define LP_NAMES_H
+
+#include "record/recorder.h"
+
+/// Fills a new arena with the built-in names, and with all that a parent process had numbered.
+bool lp_names_start(lp_recorder *recorder);
+
+/// The site's number, or zero if it has not been registered.
+LP_INLINE uint32_t lp_site_id(const lapse_site_ *site) {
+    return LP_GET((const _Atomic uint32_t *)&site->id);
+}
+
+// These two always give a usable number: LP_NAME_OVERFLOW or LP_NAME_BLANK if nothing better.
+uint32_t lp_site_register(lapse_site_ *site);
+uint32_t lp_name_register(const char *name);
+
+LP_INLINE bool lp_name_exists(uint32_t id) {
+    return id - 1 < LP_GET(&lp_joined->names.count);
+}
+
+/// The LP_SITE flags of a number that exists.
+uint32_t lp_name_flags(uint32_t id);
+
+/// How much of a text fits in `limit` bytes without splitting a UTF-8 character.
+size_t lp_text_length(const char *text, size_t limit);
+
+// ---- The lookup, inline because run-time names take it on every call ----
+
+LP_INLINE uint64_t lp_name_hash(const char *bytes, size_t length) {
+    uint64_t hash = length;
+    if (length >= 8) {
+        size_t at = 0;
+        for (; at + 16 < length; at += 16) {
+            hash = lp_mix(lp_load64(bytes + at) + hash, lp_load64(bytes + at + 8));
+        }
+        return lp_mix(lp_load64(bytes + LP_MIN(at, length - 8)) + hash,
+                      lp_load64(bytes + length - 8));
+    }
+    if (length >= 4) return lp_mix(lp_load32(bytes) + hash, lp_load32(bytes + length - 4));
+    for (size_t at = 0; at < length; at++) hash = hash << 8 | (uint8_t)bytes[at];
+    return lp_mix(hash, 0);
+}
+
+LP_INLINE bool lp_name_matches(const lp_name_entry *entry, const char *bytes, size_t length,
+                               bool is_site) {
+    if (entry->length != length || entry->is_site != is_site) return false;
+    if (length < 8) return memcmp(entry->bytes, bytes, length) == 0;
+    uint64_t difference = lp_load64(entry->bytes + length - 8) ^ lp_load64(bytes + length - 8);
+    for (size_t at = 0; at + 8 < length; at += 8) {
+        difference |= lp_load64(entry->bytes + at) ^ lp_load64(bytes + at);
+    }
+    return difference == 0;
+}
+
+/// Zero if it is not there.
+LP_INLINE uint32_t lp_name_find(const lp_names *names, const char *bytes, size_t length,
+                                bool is_site) {
+    const lp_name_table *table = LP_GET(&names->table);
+    if (LP_UNLIKELY(!table)) return 0;
+    for (size_t at = lp_name_hash(bytes, length);; at++) {
+        const lp_name_entry *entry = LP_GET(&table->slots[at & table->mask]);
+        if (LP_UNLIKELY(!entry)) return 0;
+        if (lp_name_matches(entry, bytes, length, is_site)) return entry->id;
+    }
+}
+
+#endif

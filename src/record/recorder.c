@@ -1,0 +1,163 @@
+// Finding the process's one recorder, creating its arena, and starting afresh after a fork.
+
+#include "record/clock.h"
+#include "record/names.h"
+#include "record/writer.h"
+
+// Copies of the library share a recorder only if they agree on its layout.
+#define RECORDER_NAME "lapse-recorder-" LAPSE_VERSION
+
+static const uint64_t max_arena_bytes = UINT64_C(8) << 30;
+
+_Static_assert(sizeof(_Atomic uint32_t) == sizeof(uint32_t), "the header reads atomics as plain");
+
+// On until this copy has joined, so that a scope in an earlier constructor still gets here.
+static const uint32_t on_until_joined = 1;
+const volatile uint32_t *lapse_switch_ = &on_until_joined;
+
+lp_recorder *lp_joined;
+
+static void init_locks(lp_recorder *recorder) {
+    lp_lock_init(&recorder->lock);
+    LP_PUT(&recorder->lock_holder, 0);
+    for (size_t i = 0; i < LP_MAX_STREAMS; i++) lp_lock_init(&recorder->streams[i].lock);
+    recorder->process = lp_process_id();
+}
+
+// Runs once for every loaded copy. Other threads may have been anywhere when the fork happened.
+static void leave_parent(void) {
+    lp_recorder *recorder = lp_joined;
+    const lp_host_state host = lp_host_save();
+    lp_this_thread = (lp_thread_state){0};
+    init_locks(recorder);
+    if (recorder->mapping_count > 0) {
+        // The names stay mapped, since sites and keys that were numbered remain in use.
+        for (uint32_t i = 0; i < recorder->mapping_count; i++) {
+            const lp_mapping *mapping = &recorder->mappings[i];
+            if (mapping->kind != LP_SEGMENT_NAMES) lp_pages_unmap(mapping->memory, mapping->bytes);
+        }
+        lp_shared_close(&recorder->shared);
+        lp_thread_slot_destroy(recorder->writer_slot);
+        for (size_t i = 0; i < LP_MAX_STREAMS; i++) recorder->streams[i].pen = (lp_pen){0};
+        recorder->mapping_count = recorder->writer_count = recorder->threads_seen = 0;
+        LP_PUT(&recorder->arena, NULL);
+        atomic_fetch_add(&recorder->generation, 1);
+    }
+    lp_host_restore(host);
+}
+
+LP_AT_LOAD static void join(void) {
+    static bool has_tried;
+    if (has_tried) return;
+    has_tried = true;
+
+    const lp_host_state host = lp_host_save();
+    lp_recorder *recorder = lp_process_block(RECORDER_NAME, sizeof *recorder);
+    if (recorder) {
+        if (recorder->process == 0) {
+            init_locks(recorder);
+            LP_PUT(&recorder->enabled, 1);
+        }
+        lp_joined = recorder;
+        lapse_switch_ = (const volatile uint32_t *)&recorder->enabled;
+        if (recorder->process != lp_process_id()) leave_parent(); // no copy saw the fork
+        lp_on_fork_child(leave_parent);
+    }
+    lp_host_restore(host);
+}
+
+lp_recorder *lp_recorder_get(void) {
+    if (LP_UNLIKELY(!lp_joined)) join();
+    return lp_joined;
+}
+
+lp_recorder *lp_recorder_lock(void) {
+    lp_recorder *recorder = lp_recorder_get();
+    const uint32_t thread = lp_thread_id();
+    if (!recorder || LP_PEEK(&recorder->lock_holder) == thread) return NULL;
+    const lp_host_state host = lp_host_save();
+    lp_lock_acquire(&recorder->lock);
+    LP_PUT(&recorder->lock_holder, thread);
+    recorder->host = host;
+    return recorder;
+}
+
+void lp_recorder_unlock(lp_recorder *recorder) {
+    const lp_host_state host = recorder->host;
+    LP_PUT(&recorder->lock_holder, 0);
+    lp_lock_release(&recorder->lock);
+    lp_host_restore(host);
+}
+
+static lp_arena *header_of(const lp_recorder *recorder) {
+    return (lp_arena *)recorder->mappings[0].memory;
+}
+
+void *lp_segment_add(lp_recorder *recorder, lp_segment_kind kind, size_t bytes, bool resident) {
+    const uint32_t index = recorder->mapping_count;
+    const uint64_t offset = recorder->shared_bytes;
+    bytes = lp_whole_granules(bytes);
+    if (index == LP_MAX_SEGMENTS || offset + bytes > max_arena_bytes) return NULL;
+
+    char *memory = lp_shared_grow(&recorder->shared, offset, bytes, resident);
+    const bool is_private = !memory;
+    if (is_private) memory = lp_pages_map(bytes);
+    if (!memory) return NULL;
+
+    recorder->mappings[index] = (lp_mapping){memory, bytes, kind};
+    recorder->shared_bytes += bytes;
+    atomic_signal_fence(memory_order_release); // a fork must not see the count first
+    recorder->mapping_count++;
+    header_of(recorder)->segments[index] = (lp_segment){
+        (uint32_t)(offset / LP_GRANULE), (uint16_t)(bytes / LP_GRANULE), (uint8_t)kind, is_private};
+    return memory;
+}
+
+void lp_segment_publish(lp_recorder *recorder) {
+    LP_PUT(&header_of(recorder)->segment_count, recorder->mapping_count);
+}
+
+lp_pen lp_ring_place(lp_recorder *recorder, lp_ring *ring, lp_word *first, uint32_t slots,
+                     uint32_t record_words) {
+    ring->segment = recorder->mapping_count - 1;
+    ring->offset = (uint32_t)((char *)first - recorder->mappings[ring->segment].memory);
+    LP_PUT(&ring->slots, slots);
+    return (lp_pen){first, first + (size_t)slots * record_words, first};
+}
+
+static bool create_header(lp_recorder *recorder) {
+    if (!lp_thread_slot_create(&recorder->writer_slot)) return false;
+    recorder->shared = lp_shared_create(LP_ARENA_NAME);
+    recorder->shared_bytes = 0;
+    lp_arena *arena = lp_segment_add(recorder, LP_SEGMENT_RINGS, sizeof *arena, false);
+    if (!arena) {
+        lp_shared_close(&recorder->shared);
+        lp_thread_slot_destroy(recorder->writer_slot);
+        return false;
+    }
+    arena->version = LP_ARENA_VERSION;
+    arena->process = recorder->process;
+    strncpy(arena->name, lp_process_name(), sizeof arena->name - 1);
+    for (size_t i = 0; i < LP_MAX_LABELS; i++) LP_PUT(&arena->labels[i], recorder->labels[i]);
+    lp_clock_start(recorder, arena);
+    lp_segment_publish(recorder);
+    LP_PUT(&arena->magic, LP_ARENA_MAGIC);
+    return true;
+}
+
+static bool create_arena(lp_recorder *recorder) {
+    // A header may be left from an attempt that then found no memory for the names.
+    if (recorder->mapping_count == 0 && !create_header(recorder)) return false;
+    if (!lp_names_start(recorder)) return false;
+    const char *watcher = lp_environment(LP_RECORD_VARIABLE);
+    recorder->is_watched = watcher && lp_shared_offer(&recorder->shared, watcher);
+    LP_PUT(&recorder->arena, header_of(recorder));
+    return true;
+}
+
+lp_recorder *lp_recorder_enter(void) {
+    lp_recorder *recorder = lp_recorder_lock();
+    if (!recorder || LP_PEEK(&recorder->arena) || create_arena(recorder)) return recorder;
+    lp_recorder_unlock(recorder);
+    return NULL;
+}

@@ -1,0 +1,135 @@
+// The recorder: the process's private state behind the arena, shared by every copy of the library.
+// It holds no pointer to any module's code or data, so that any copy can be unloaded.
+
+#ifndef LP_RECORDER_H
+#define LP_RECORDER_H
+
+#include "record/arena.h"
+
+#include <lapse/lapse.h>
+
+/// The writing end of an lp_ring.
+typedef struct lp_pen {
+    lp_word *next, *end, *first;
+} lp_pen;
+
+typedef struct lp_clock {
+    _Atomic bool is_direct; ///< Whether ticks are lp_counter().
+    _Atomic lp_clock_kind kind;
+    lapse_clock_fn *reference; ///< Stands in for the monotonic clock.
+    lapse_clock_fn *counter;   ///< Stands in for lp_counter().
+    void *user;
+    bool distrusts_counter;
+    uint64_t fallback_offset;
+
+    atomic_flag is_checking; ///< Guards the rest.
+    lp_clock_pair checked, published;
+    uint64_t published_count;
+    double ticks_per_ns;
+    lp_pen pens[LP_PAIR_LEVELS];
+} lp_clock;
+
+typedef struct lp_name_table {
+    size_t mask;
+    _Atomic(const lp_name_entry *) slots[];
+} lp_name_table;
+
+typedef struct lp_name_budget {
+    size_t entries, bytes;
+} lp_name_budget;
+
+enum {
+    LP_NAME_PAGE_ENTRIES = LP_GRANULE / 8,
+    LP_NAME_PAGES = (LP_SITE_MASK + 1) / LP_NAME_PAGE_ENTRIES
+};
+
+typedef struct lp_names {
+    _Atomic(lp_name_table *) table;
+    _Atomic uint32_t count;
+    _Atomic bool refuses_run_time_names;
+    const lp_name_entry **by_id[LP_NAME_PAGES];
+    lp_name_budget spent_by_sites, spent_at_run_time;
+    lp_arena_names *segment;
+    size_t segment_bytes;
+} lp_names;
+
+typedef struct lp_stream {
+    lp_word index;
+    _Atomic uint32_t name;
+    _Atomic bool missed_marks;
+    lp_lock lock; ///< Guards the pen.
+    lp_pen pen;
+} lp_stream;
+
+typedef struct lp_mapping {
+    char *memory;
+    size_t bytes;
+    lp_segment_kind kind;
+} lp_mapping;
+
+typedef struct lp_recorder {
+    // Read on hot paths.
+    _Atomic uint32_t enabled;
+    _Atomic uint32_t generation; ///< Counts forks.
+    lp_word epoch;               ///< Counts the frame marks of all streams.
+    _Atomic(lp_arena *) arena;
+    lp_clock clock;
+    lp_names names;
+
+    lp_word last_mark_ticks;
+    _Atomic uint32_t capacity;    ///< Zero until the program chooses.
+    _Atomic uint32_t lock_holder; ///< A thread's system id.
+    lp_lock lock;                 ///< Guards the rest, and all changes to `names`.
+    lp_host_state host;
+    uint32_t process;
+    lp_shared shared;
+    uint64_t shared_bytes;
+    bool is_watched; ///< By `lapse record`.
+    lp_thread_slot writer_slot;
+    uint32_t writer_count, mapping_count, threads_seen;
+    uint64_t labels[LP_MAX_LABELS];
+    lp_stream streams[LP_MAX_STREAMS];
+    struct lp_writer *writers[LP_MAX_THREADS];
+    lp_mapping mappings[LP_MAX_SEGMENTS]; ///< One for each segment.
+} lp_recorder;
+
+/// Set by the time that this copy has given any thread a writer.
+extern lp_recorder *lp_joined;
+
+/// Null only if there was no memory at all.
+lp_recorder *lp_recorder_get(void);
+
+/// Takes the recorder's lock. Null if this thread holds it already, as when the C library calls
+/// back into instrumented code.
+lp_recorder *lp_recorder_lock(void);
+void lp_recorder_unlock(lp_recorder *recorder);
+
+/// lp_recorder_lock, and then makes sure of the arena.
+lp_recorder *lp_recorder_enter(void);
+
+// ---- Growing the arena, under the lock ----
+
+/// Appends a zeroed segment. Readers see it after lp_segment_publish, which must come before the
+/// next one is added. Null on failure.
+void *lp_segment_add(lp_recorder *recorder, lp_segment_kind kind, size_t bytes, bool resident);
+void lp_segment_publish(lp_recorder *recorder);
+
+/// Publishes `ring`, with its slots at `first` in the newest segment.
+lp_pen lp_ring_place(lp_recorder *recorder, lp_ring *ring, lp_word *first, uint32_t slots,
+                     uint32_t record_words);
+
+/// Writes one record and publishes it.
+LP_INLINE void lp_ring_append(lp_ring *ring, lp_pen *pen, const uint64_t *record, uint32_t words) {
+    lp_word *slot = pen->next;
+    const uint64_t head = LP_PEEK(&ring->head);
+    pen->next = slot + words == pen->end ? pen->first : slot + words;
+    for (uint32_t i = 0; i < words; i++) LP_PUT(&slot[i], record[i]);
+    LP_PUT(&ring->head, head + 1);
+}
+
+// ---- Keeping count of what went wrong. Neither needs the lock. ----
+
+void lp_count_refusal(lp_refusal what);
+void lp_count_misuse(lp_misuse_kind kind, uint32_t site);
+
+#endif

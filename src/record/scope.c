@@ -1,0 +1,199 @@
+// Beginning and ending scopes. Each entry point is a short straight path, and hands anything
+// unusual to a cold twin.
+
+#include "record/clock.h"
+#include "record/names.h"
+#include "record/writer.h"
+
+LP_INLINE uint32_t site_of(uint64_t token) {
+    return token & LP_SITE_MASK;
+}
+
+LP_INLINE lapse_scope push(lp_writer *writer, uint64_t state, uint32_t site, bool is_direct) {
+    lp_open_slot *slot = &writer->shared.open[lp_state_depth(state) + 1];
+    const uint64_t token = state << LP_TOKEN_STATE_SHIFT | writer->tag | site;
+    LP_PUT(&slot->token, token); // first, so that a reader can tell a begin that is too new
+    LP_PUT(&slot->begin, is_direct ? lp_counter() : lp_clock_ticks());
+    LP_PUT(&writer->shared.scopes.head, state + 1);
+    return (lapse_scope){token};
+}
+
+// Returns whether that was the ring's last slot.
+LP_INLINE bool pop(lp_writer *writer, uint64_t state, uint64_t end, uint64_t duration,
+                   uint32_t site_and_flags) {
+    lp_word *slot = writer->scopes.next;
+    const bool wraps = slot + LP_SCOPE_WORDS == writer->scopes.end;
+    writer->scopes.next = LP_UNLIKELY(wraps) ? writer->scopes.first : slot + LP_SCOPE_WORDS;
+    LP_PUT(&slot[0], end << 8 | lp_state_depth(state - 1));
+    LP_PUT(&slot[1], duration << LP_SCOPE_DURATION_SHIFT | site_and_flags);
+    LP_PUT(&writer->shared.scopes.head, state + 255);
+    return wraps;
+}
+
+// A wrap is the one cold moment that a program without frames is sure to have.
+LP_COLD static void after_wrap(void) {
+    lp_clock_checked_ticks();
+}
+
+static void pop_any(lp_writer *writer, uint64_t end, uint32_t flags) {
+    const uint64_t state = LP_PEEK(&writer->shared.scopes.head);
+    const lp_open_slot *top = &writer->shared.open[lp_state_depth(state)];
+    const uint64_t begin = LP_PEEK(&top->begin);
+    if ((int64_t)(end - begin) < 0) end = begin;
+    uint64_t duration = end - begin;
+    if (duration >> LP_SCOPE_DURATION_BITS) {
+        duration = LP_PEEK(&writer->shared.long_begins.head);
+        lp_ring_append(&writer->shared.long_begins, &writer->long_begins, &begin, 1);
+        flags |= LP_SCOPE_LONG;
+    }
+    const uint32_t site = site_of(LP_PEEK(&top->token));
+    if (pop(writer, state, end, duration, flags << LP_SITE_BITS | site)) after_wrap();
+}
+
+static uint32_t depth_of(const lp_writer *writer) {
+    return lp_state_depth(LP_PEEK(&writer->shared.scopes.head));
+}
+
+static uint32_t site_at(const lp_writer *writer, uint32_t depth) {
+    return site_of(LP_PEEK(&writer->shared.open[depth + 1].token));
+}
+
+void lp_writer_unwind(lp_writer *writer, uint32_t depth, uint64_t ticks) {
+    for (uint32_t open = depth_of(writer); open > depth; open--) {
+        lp_count_misuse(LP_MISUSE_MISSING_END, site_at(writer, open - 1));
+        pop_any(writer, ticks, LP_END_UNWOUND);
+    }
+}
+
+// A scope may stay open for many frames. But if its site then begins again inside it, the end was
+// forgotten, and each frame would sink one level deeper until nothing more could be recorded.
+static bool close_leak(lp_writer *writer, uint32_t again, uint64_t frame_begin, uint64_t ticks) {
+    const uint32_t site = site_at(writer, again);
+    for (uint32_t depth = 0; depth < again; depth++) {
+        if (LP_PEEK(&writer->shared.open[depth + 1].begin) >= frame_begin) break;
+        if (site_at(writer, depth) != site) continue;
+        if (lp_name_flags(site) & LP_SITE_BLOCK) break;
+        lp_writer_unwind(writer, depth, ticks);
+        return true;
+    }
+    return false;
+}
+
+void lp_writer_close_leaks(lp_writer *writer, uint64_t frame_begin, uint64_t ticks) {
+    for (uint32_t depth = depth_of(writer); depth-- > 1;) {
+        if (LP_PEEK(&writer->shared.open[depth + 1].begin) < frame_begin) return;
+        if (close_leak(writer, depth, frame_begin, ticks)) return;
+    }
+}
+
+// ---- Beginning ----
+
+LP_NOINLINE static lapse_scope open_slowly(uint32_t site) {
+    lp_writer *writer = lp_writer_get();
+    if (writer && depth_of(writer) == LP_MAX_DEPTH &&
+        !close_leak(writer, LP_MAX_DEPTH - 1, LP_PEEK(&lp_joined->last_mark_ticks),
+                    lp_clock_ticks())) {
+        lp_count_misuse(LP_MISUSE_TOO_DEEP, site);
+        writer = NULL;
+    }
+    if (writer) return push(writer, LP_PEEK(&writer->shared.scopes.head), site, false);
+    lp_count_refusal(LP_REFUSED_SCOPES);
+    return (lapse_scope){0};
+}
+
+LP_INLINE lapse_scope open_scope(lp_writer *writer, uint32_t site) {
+    const uint64_t state = LP_PEEK(&writer->shared.scopes.head);
+    if (LP_UNLIKELY(lp_state_depth(state) == LP_MAX_DEPTH || !lp_clock_is_direct()))
+        return open_slowly(site);
+    return push(writer, state, site, true);
+}
+
+// The inline test passes until this copy has joined the recorder, so these three ask again.
+LP_COLD static lapse_scope open_new_site(lapse_site_ *site) {
+    return lapse_is_enabled() ? open_slowly(lp_site_register(site)) : (lapse_scope){0};
+}
+
+LP_COLD static lapse_scope open_new_name(const char *name) {
+    if (!lapse_is_enabled()) return (lapse_scope){0};
+    lp_writer_get(); // so that a bad name has an arena to be counted in
+    return open_slowly(lp_name_register(name));
+}
+
+LP_COLD static lapse_scope open_unchecked_key(lapse_key key) {
+    if (!lapse_is_enabled()) return (lapse_scope){0};
+    return lp_name_exists(key) ? open_slowly(key) : open_new_name(NULL);
+}
+
+lapse_scope lapse_open_site_(lapse_site_ *site) {
+    lp_writer *writer = lp_this_thread.writer;
+    const uint32_t id = lp_site_id(site);
+    if (LP_UNLIKELY(!writer || id == 0)) return open_new_site(site);
+    return open_scope(writer, id);
+}
+
+lapse_scope lapse_open_named_(const char *name) {
+    if (LP_UNLIKELY(!lp_this_thread.writer || !name)) return open_new_name(name);
+    const uint32_t id = lp_name_find(&lp_joined->names, name, strlen(name), false);
+    if (LP_UNLIKELY(id == 0)) return open_new_name(name);
+    return open_scope(lp_this_thread.writer, id);
+}
+
+lapse_scope lapse_open_key_(lapse_key key) {
+    lp_writer *writer = lp_this_thread.writer;
+    if (LP_UNLIKELY(!writer || !lp_name_exists(key))) return open_unchecked_key(key);
+    return open_scope(writer, key);
+}
+
+// ---- Ending ----
+
+bool lp_writer_has_open(const lp_writer *writer, lapse_scope scope, uint32_t *depth) {
+    *depth = lp_state_depth(scope.token >> LP_TOKEN_STATE_SHIFT);
+    return writer && *depth < depth_of(writer) &&
+           LP_PEEK(&writer->shared.open[*depth + 1].token) == scope.token;
+}
+
+bool lp_scope_is_inherited(lapse_scope scope) {
+    const uint64_t generation = scope.token >> LP_TOKEN_GENERATION_SHIFT;
+    return !lp_recorder_get() || generation % 8 != LP_PEEK(&lp_joined->generation) % 8;
+}
+
+static void count_stray_end(const lp_writer *writer, lapse_scope scope) {
+    if (lp_scope_is_inherited(scope) || !lp_name_exists(site_of(scope.token))) return;
+    const uint64_t tag = scope.token % (UINT64_C(1) << LP_TOKEN_STATE_SHIFT) - site_of(scope.token);
+    const bool is_own = writer && writer->tag == tag;
+    lp_count_misuse(is_own ? LP_MISUSE_EXTRA_END : LP_MISUSE_WRONG_THREAD, site_of(scope.token));
+}
+
+LP_NOINLINE static void close_slowly(lapse_scope scope) {
+    lp_writer *writer = lp_writer_find();
+    uint32_t depth;
+    if (!lp_writer_has_open(writer, scope, &depth)) {
+        count_stray_end(writer, scope);
+        return;
+    }
+    const uint64_t begin = LP_PEEK(&writer->shared.open[depth_of(writer)].begin);
+    uint64_t end = lp_clock_ticks();
+    if ((int64_t)(end - begin) < 0) {
+        lp_clock_distrust(begin);
+        end = lp_clock_ticks();
+    }
+    lp_writer_unwind(writer, depth + 1, end);
+    pop_any(writer, end, 0);
+}
+
+// Tail calls keep this path free of a stack frame.
+void lapse_close_(lapse_scope scope) {
+    lp_writer *writer = lp_this_thread.writer;
+    if (!LP_UNLIKELY(!writer || !lp_clock_is_direct())) {
+        const uint64_t end = lp_counter();
+        const uint64_t state = LP_PEEK(&writer->shared.scopes.head);
+        const lp_open_slot *top = &writer->shared.open[lp_state_depth(state)];
+        const uint64_t duration = end - LP_PEEK(&top->begin);
+        if (!LP_UNLIKELY(LP_PEEK(&top->token) != scope.token ||
+                         duration >> LP_SCOPE_DURATION_BITS)) {
+            if (LP_UNLIKELY(pop(writer, state, end, duration, site_of(scope.token)))) after_wrap();
+            return;
+        }
+    }
+    close_slowly(scope);
+}
