@@ -1,0 +1,35 @@
+// From a block's payload to the event model. Whatever the bytes, the result obeys the model's
+// rules or is LP_DAMAGED.
+
+#ifndef LP_DECODE_H
+#define LP_DECODE_H
+
+#include "capture/format.h"
+#include "model/varint.h"
+
+typedef struct lp_block {
+    lp_block_header header;
+    lp_input sections[LP_SECTION_TAGS]; ///< An absent section is empty.
+} lp_block;
+
+bool lp_decode_sections(lp_block *block, const uint8_t *payload, size_t bytes);
+
+/// Working memory. A decoded batch points into it, and into the payload.
+typedef struct lp_decoder {
+    lp_open_scope open[LP_MAX_DEPTH];
+    uint32_t depth_at_end;
+    LP_ARRAY(uint32_t) edges;
+    LP_ARRAY(int64_t) times;
+    LP_ARRAY(lp_event) events;
+    LP_ARRAY(lp_frame_mark) marks;
+} lp_decoder;
+
+lp_outcome lp_decode_process(lp_block *block, lp_process *process);
+lp_outcome lp_decode_names(lp_block *block, lp_process *process);
+lp_outcome lp_decode_frames(lp_decoder *decoder, lp_block *block, const lp_process *process,
+                            lp_frame_batch *batch);
+lp_outcome lp_decode_timeline(lp_decoder *decoder, lp_block *block, const lp_process *process,
+                              lp_batch *batch);
+void lp_decoder_release(lp_decoder *decoder);
+
+#endif

@@ -1,0 +1,90 @@
+// The layout of a .lapse file. docs/capture-format.md is its specification.
+
+#ifndef LP_FORMAT_H
+#define LP_FORMAT_H
+
+#include "model/process.h"
+
+#define LP_CAPTURE_MAGIC "\x89LAPSE\r\n"
+
+enum {
+    LP_CAPTURE_VERSION = 1,
+    LP_MAX_BLOCK_BYTES = 16 << 20,
+    LP_MAX_BLOCK_ITEMS = 1 << 18, ///< Of edges, of events, and of marks.
+    LP_MAX_PROCESSES = 1 << 20,
+};
+
+typedef struct lp_file_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t checksum; ///< Of what comes before it.
+} lp_file_header;
+
+typedef enum lp_block_kind {
+    LP_BLOCK_PROCESS = 1,
+    LP_BLOCK_NAMES,
+    LP_BLOCK_FRAMES,
+    LP_BLOCK_TIMELINE,
+    LP_BLOCK_INDEX,
+    LP_BLOCK_END,
+} lp_block_kind;
+
+typedef enum lp_codec { LP_CODEC_NONE, LP_CODEC_ZSTD } lp_codec;
+
+typedef struct lp_block_header {
+    uint16_t kind, codec;
+    uint32_t process; ///< From zero, in order of appearance.
+    uint32_t track;   ///< A timeline's thread, or the stream of some frames.
+    uint32_t count;   ///< Of its edges, marks, names or index entries.
+    int64_t begin, end;
+    uint32_t stored_bytes, raw_bytes;
+    uint32_t payload_checksum; ///< Of the stored bytes.
+    uint32_t header_checksum;  ///< Of what comes before it.
+} lp_block_header;
+
+typedef struct lp_index_entry {
+    uint64_t offset;
+    lp_block_header header;
+} lp_index_entry;
+
+_Static_assert(sizeof(lp_file_header) == 16 && sizeof(lp_block_header) == 48 &&
+                   sizeof(lp_index_entry) == 56,
+               "these are written as they are");
+
+/// A payload is a row of sections, each with its tag and length. Readers skip unknown tags.
+typedef enum lp_section_tag {
+    LP_SECTION_HEAD = 1,
+    LP_SECTION_ROWS,
+    LP_SECTION_SITES,
+    LP_SECTION_SHAPE,
+    LP_SECTION_BEGINS,
+    LP_SECTION_ENDS,
+    LP_SECTION_END_FLAGS,
+    LP_SECTION_EVENTS,
+    LP_SECTION_EVENT_TIMES,
+    LP_SECTION_EVENT_WORDS,
+    LP_SECTION_EVENT_TEXT,
+    LP_SECTION_TAGS
+} lp_section_tag;
+
+/// The end block is never compressed: a tag, a length, and the offset of the last index block.
+enum { LP_END_BLOCK_BYTES = sizeof(lp_block_header) + 2 + 8 };
+
+// An event's shape byte: how many words it has, and whether a depth and a text length follow.
+enum { LP_SHAPE_WORDS = 15, LP_SHAPE_HAS_DEPTH = 16, LP_SHAPE_HAS_TEXT = 32 };
+
+/// Whole numbers and short fractions end in zero bytes, so doubles are stored back to front.
+LP_INLINE bool lp_event_holds_double(uint64_t kind) {
+    return kind == LP_EVENT_COUNTER || kind == LP_EVENT_NUMBER;
+}
+
+// ---- Checksums: the CRC-32 of zlib and PNG ----
+
+typedef struct lp_crc_table {
+    uint32_t rows[8][256];
+} lp_crc_table;
+
+void lp_crc_init(lp_crc_table *table);
+uint32_t lp_crc(const lp_crc_table *table, const void *bytes, size_t count);
+
+#endif

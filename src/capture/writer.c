@@ -1,0 +1,180 @@
+#include "capture/writer.h"
+
+// Large enough to compress well, small enough to stay in a core's cache while it is decoded.
+enum {
+    EDGES_PER_BLOCK = 1 << 15,
+    EVENTS_PER_BLOCK = 1 << 13,
+    MARKS_PER_BLOCK = 1 << 12,
+    NAMES_PER_BLOCK = 1 << 12,
+    MAX_PENDING_THREADS = 4096,
+};
+
+// An earlier failure, which may be why a sink stopped, is kept.
+static bool out_of_memory(lp_process_writer *writer) {
+    if (writer->blocks->result == LAPSE_OK) writer->blocks->result = LAPSE_ERR_MEMORY;
+    return false;
+}
+
+static bool write_block(lp_process_writer *writer, lp_block_header header, lp_sections *sections) {
+    header.process = writer->number;
+    return lp_block_write(writer->blocks, header, sections);
+}
+
+static bool write_process(lp_process_writer *writer, int64_t complete_until) {
+    const lp_block_header header = {
+        .kind = LP_BLOCK_PROCESS, .begin = writer->process->begin, .end = complete_until};
+    lp_encode_process(&writer->blocks->scratch, writer->process, complete_until);
+    return write_block(writer, header, &writer->blocks->scratch);
+}
+
+// A block comes after all that it refers to, so that a file that is cut anywhere can be read.
+static bool write_what_is_referred_to(lp_process_writer *writer) {
+    if (!writer->is_introduced) writer->number = writer->blocks->process_count++;
+    while (writer->names_written + 1 < writer->process->sites.count) {
+        const size_t count =
+            LP_MIN(writer->process->sites.count - 1 - writer->names_written, NAMES_PER_BLOCK);
+        const lp_block_header header = {.kind = LP_BLOCK_NAMES, .count = (uint32_t)count};
+        lp_encode_names(&writer->blocks->scratch, writer->process, writer->names_written + 1,
+                        count);
+        if (!write_block(writer, header, &writer->blocks->scratch)) return false;
+        writer->names_written += count;
+    }
+    if (writer->is_introduced) return true;
+    writer->is_introduced = true;
+    return write_process(writer, writer->process->begin);
+}
+
+// ---- Frames ----
+
+static bool write_frames(lp_process_writer *writer, lp_pending_frames *pending) {
+    if (pending->marks.count == 0) return true;
+    if (!write_what_is_referred_to(writer)) return false;
+    const lp_frame_batch batch = {pending->stream, pending->lost, pending->marks.items,
+                                  pending->marks.count};
+    const lp_block_header header = {.kind = LP_BLOCK_FRAMES,
+                                    .track = batch.stream,
+                                    .count = (uint32_t)batch.count,
+                                    .begin = batch.marks[0].time,
+                                    .end = batch.marks[batch.count - 1].time};
+    lp_encode_frames(&writer->blocks->scratch, &batch, writer->process->time_unit);
+    pending->lost = pending->marks.count = 0;
+    return write_block(writer, header, &writer->blocks->scratch);
+}
+
+static bool write_all_frames(lp_process_writer *writer) {
+    for (size_t i = 0; i < writer->streams.count; i++) {
+        if (!write_frames(writer, &writer->streams.items[i])) return false;
+    }
+    return write_what_is_referred_to(writer);
+}
+
+static bool take_frames(void *self, const lp_frame_batch *batch) {
+    lp_process_writer *writer = self;
+    size_t index = 0;
+    while (index < writer->streams.count && writer->streams.items[index].stream != batch->stream)
+        index++;
+    if (!LP_EXTEND(&writer->streams, index + 1)) return out_of_memory(writer);
+    lp_pending_frames *pending = &writer->streams.items[index];
+    if (batch->lost > 0 && !write_frames(writer, pending)) return false;
+    pending->stream = batch->stream;
+    pending->lost += batch->lost;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!LP_PUSH(&pending->marks, batch->marks[i])) return out_of_memory(writer);
+        if (pending->marks.count == MARKS_PER_BLOCK && !write_frames(writer, pending)) return false;
+    }
+    return true;
+}
+
+// ---- Timelines ----
+
+static bool write_timeline(lp_process_writer *writer, lp_timeline_encoder *encoder) {
+    return write_all_frames(writer) &&
+           write_block(writer, lp_timeline_finish(encoder), &encoder->sections);
+}
+
+static void release_threads(lp_process_writer *writer) {
+    for (size_t i = 0; i < writer->threads.count; i++) {
+        lp_sections_release(&writer->threads.items[i]->sections);
+        free(writer->threads.items[i]);
+    }
+    LP_RELEASE(&writer->threads);
+    lp_map_release(&writer->thread_places);
+}
+
+static bool write_all_timelines(lp_process_writer *writer) {
+    for (size_t i = 0; i < writer->threads.count; i++) {
+        if (!write_timeline(writer, writer->threads.items[i])) return false;
+    }
+    release_threads(writer);
+    return true;
+}
+
+static lp_timeline_encoder *encoder_for(lp_process_writer *writer, const lp_batch *batch) {
+    const uint32_t place = lp_map_get(&writer->thread_places, batch->thread.id);
+    if (place != 0) return writer->threads.items[place - 1];
+    if (writer->threads.count == MAX_PENDING_THREADS && !write_all_timelines(writer)) return NULL;
+
+    lp_timeline_encoder *encoder = calloc(1, sizeof *encoder);
+    if (!encoder || !LP_PUSH(&writer->threads, encoder)) {
+        free(encoder);
+        return NULL;
+    }
+    encoder->unit = writer->process->time_unit;
+    encoder->depth = batch->open_count;
+    for (uint32_t depth = 0; depth < batch->open_count; depth++)
+        encoder->open[depth] = batch->open[depth];
+    lp_timeline_start(encoder);
+    return lp_map_put(&writer->thread_places, batch->thread.id, (uint32_t)writer->threads.count)
+               ? encoder
+               : NULL;
+}
+
+static bool take_timeline(void *self, const lp_batch *batch) {
+    lp_process_writer *writer = self;
+    lp_timeline_encoder *encoder = encoder_for(writer, batch);
+    if (!encoder) return out_of_memory(writer);
+    encoder->thread = batch->thread;
+
+    for (size_t edge = 0, event = 0; edge < batch->edge_count || event < batch->event_count;) {
+        if (encoder->edge_count == EDGES_PER_BLOCK || encoder->event_count == EVENTS_PER_BLOCK) {
+            if (!write_timeline(writer, encoder)) return false;
+            lp_timeline_start(encoder);
+        }
+        size_t stop = LP_MIN(batch->edge_count, edge + EDGES_PER_BLOCK - encoder->edge_count);
+        for (; event < batch->event_count && batch->events[event].position <= stop; event++) {
+            const uint32_t position = batch->events[event].position;
+            if (encoder->event_count == EVENTS_PER_BLOCK) {
+                stop = position;
+                break;
+            }
+            lp_timeline_add_event(encoder, &batch->events[event],
+                                  encoder->edge_count + position - (uint32_t)edge);
+            if (encoder->sections.has_failed) return out_of_memory(writer);
+        }
+        lp_timeline_add_edges(encoder, batch->edges + edge, batch->times + edge, stop - edge);
+        if (encoder->sections.has_failed) return out_of_memory(writer);
+        edge = stop;
+    }
+    return true;
+}
+
+lp_sink lp_process_writer_sink(lp_process_writer *writer) {
+    return (lp_sink){writer, take_frames, take_timeline};
+}
+
+bool lp_process_writer_collect(lp_process_writer *writer, lp_collector *collector,
+                               bool is_running) {
+    const lp_sink sink = lp_process_writer_sink(writer);
+    return lp_collect(collector, &sink, is_running) == LP_DONE || out_of_memory(writer);
+}
+
+bool lp_process_writer_flush(lp_process_writer *writer) {
+    return write_all_frames(writer) && write_all_timelines(writer) &&
+           write_process(writer, writer->process->end);
+}
+
+void lp_process_writer_release(lp_process_writer *writer) {
+    release_threads(writer);
+    for (size_t i = 0; i < writer->streams.count; i++) LP_RELEASE(&writer->streams.items[i].marks);
+    LP_RELEASE(&writer->streams);
+}

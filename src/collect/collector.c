@@ -1,0 +1,255 @@
+#include "collect/collector.h"
+
+// For threads so many and so short-lived that the record of who they were is gone.
+static const uint32_t first_forgotten_id = 0xffff0000U;
+
+bool lp_arena_is_readable(const lp_arena *arena) {
+    return LP_GET(&arena->magic) == LP_ARENA_MAGIC && arena->version == LP_ARENA_VERSION;
+}
+
+lp_collector *lp_collector_create(lp_source source) {
+    lp_collector *collector = calloc(1, sizeof *collector);
+    if (!collector) return NULL;
+    collector->view.source = source;
+    collector->builder.view = &collector->view;
+    collector->builder.timebase = &collector->timebase;
+    collector->builder.snapshot = &collector->snapshot;
+    lp_process *process = &collector->view.process;
+    process->system_id = source.arena->process;
+    process->unix_begin = source.arena->unix_begin;
+    memcpy(process->name, source.arena->name, sizeof process->name - 1);
+    return collector;
+}
+
+void lp_collector_destroy(lp_collector *collector) {
+    if (!collector) return;
+    for (size_t i = 0; i < collector->cursors.count; i++) {
+        lp_cursor *cursor = &collector->cursors.items[i];
+        LP_RELEASE(&cursor->open);
+        LP_RELEASE(&cursor->open_ticks);
+        LP_RELEASE(&cursor->live_tallies);
+    }
+    LP_RELEASE(&collector->cursors);
+    LP_RELEASE(&collector->raw_marks.words);
+    LP_RELEASE(&collector->marks);
+    lp_builder_release(&collector->builder);
+    lp_snapshot_release(&collector->snapshot);
+    lp_timebase_release(&collector->timebase);
+    lp_view_release(&collector->view);
+    free(collector);
+}
+
+static void observe(lp_collector *collector, int64_t time) {
+    collector->view.process.end = LP_MAX(collector->view.process.end, time);
+}
+
+// ---- Frames ----
+
+static lp_outcome collect_stream(lp_collector *collector, size_t index, const lp_sink *sink) {
+    const lp_arena_stream *stream = &collector->view.source.arena->streams[index];
+    const lp_ring_view ring = lp_view_ring(&collector->view, &stream->marks, LP_MARK_WORDS);
+    const uint64_t from = collector->streams[index].next;
+    lp_records *raw = &collector->raw_marks;
+    if (!lp_ring_copy(&ring, from, lp_ring_count(&ring), raw)) return LP_NO_MEMORY;
+    if (raw->first == raw->end) return LP_DONE;
+    if (!LP_RESERVE(&collector->marks, raw->end - raw->first) || !lp_view_refresh(&collector->view))
+        return LP_NO_MEMORY;
+
+    const lp_frame_batch batch = {.stream =
+                                      index == 0 ? 0 : lp_view_site(&collector->view, stream->name),
+                                  .lost = raw->first - from,
+                                  .marks = collector->marks.items,
+                                  .count = raw->end - raw->first};
+    memcpy(collector->marks.items, lp_record(raw, raw->first), batch.count * sizeof *batch.marks);
+    int64_t time = collector->streams[index].time;
+    lp_line line = {0};
+    for (lp_frame_mark *mark = collector->marks.items; mark < batch.marks + batch.count; mark++) {
+        mark->time = lp_timebase_convert(&collector->timebase, &line, (uint64_t)mark->time);
+        mark->time = time = LP_MAX(mark->time, time);
+    }
+    collector->lost_marks += batch.lost;
+    collector->streams[index].next = raw->end;
+    collector->streams[index].time = time;
+    collector->fullness =
+        LP_MAX(collector->fullness, (double)(raw->end - from) / (double)ring.slots);
+    observe(collector, time);
+    return sink->frames(sink->self, &batch) ? LP_DONE : LP_STOPPED;
+}
+
+// ---- Threads ----
+
+static lp_outcome give_stretch(lp_collector *collector, lp_cursor *cursor,
+                               const lp_thread_info *owner, const lp_stretch *stretch,
+                               const lp_sink *sink) {
+    lp_builder *builder = &collector->builder;
+    const lp_batch *batch = &builder->batch;
+    const bool is_news = memcmp(owner, &cursor->owner, sizeof *owner) != 0;
+    cursor->owner = *owner;
+    if (!lp_build_edges(builder, cursor, stretch) || !lp_build_events(builder, cursor, stretch))
+        return LP_NO_MEMORY;
+
+    collector->scopes += stretch->scope_end - cursor->next.scope - builder->lost_scopes;
+    for (size_t i = 0; i < batch->event_count; i++) {
+        const lp_event *event = &batch->events[i];
+        const bool is_loss = event->kind == LP_EVENT_LOSS;
+        if (is_loss) collector->lost[event->loss.kind] += event->loss.count;
+        observe(collector, event->time + (is_loss ? event->loss.duration : 0));
+    }
+    const bool is_wanted =
+        is_news || batch->edge_count > 0 || batch->event_count > 0 || collector->gives_idle_threads;
+    if (is_wanted && !sink->timeline(sink->self, batch)) return LP_STOPPED;
+    if (!lp_build_advance(builder, cursor, stretch)) return LP_NO_MEMORY;
+    observe(collector, cursor->time);
+    return LP_DONE;
+}
+
+static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high) {
+    return LP_MIN(LP_MAX(value, low), high);
+}
+
+// The records from `first_tally` and the cursor, up to where the owner `next` took over, or to
+// the end of the snapshot.
+static lp_stretch stretch_until(const lp_snapshot *snapshot, const lp_cursor *cursor,
+                                uint64_t first_tally, uint64_t next) {
+    static const lp_raw_stack nothing_open;
+    lp_stretch stretch = {.scope_end = lp_state_finished(snapshot->state),
+                          .event_end = snapshot->events.end,
+                          .first_tally = first_tally,
+                          .tally_end = snapshot->tallies.end,
+                          .end_order = lp_state_order(snapshot->state),
+                          .open_at_end = &snapshot->open};
+    if (next == snapshot->owners.end) return stretch;
+    const uint64_t *owner = lp_record(&snapshot->owners, next);
+    stretch.scope_end = clamp(owner[LP_OWNER_FIRST_SCOPE], cursor->next.scope, stretch.scope_end);
+    stretch.event_end = clamp(owner[LP_OWNER_FIRST_EVENT], cursor->next.event, stretch.event_end);
+    stretch.tally_end = clamp(owner[LP_OWNER_FIRST_TALLY], first_tally, stretch.tally_end);
+    stretch.end_order = lp_state_order(stretch.scope_end << 8);
+    stretch.open_at_end = &nothing_open;
+    return stretch;
+}
+
+static lp_outcome give_forgotten_owners(lp_collector *collector, lp_cursor *cursor,
+                                        uint64_t *first_tally, const lp_sink *sink) {
+    const lp_snapshot *snapshot = &collector->snapshot;
+    const lp_stretch stretch =
+        stretch_until(snapshot, cursor, *first_tally, snapshot->owners.first);
+    if (cursor->open.count > 0) {
+        const lp_thread_info last_known = cursor->owner;
+        const lp_stretch closing = {cursor->next.scope, cursor->next.event,
+                                    .open_at_end = stretch.open_at_end};
+        const lp_outcome outcome = give_stretch(collector, cursor, &last_known, &closing, sink);
+        if (outcome != LP_DONE) return outcome;
+    }
+    const lp_thread_info forgotten = {.id = first_forgotten_id +
+                                            (uint32_t)(cursor - collector->cursors.items),
+                                      .name = "(exited threads)"};
+    *first_tally = stretch.tally_end;
+    return give_stretch(collector, cursor, &forgotten, &stretch, sink);
+}
+
+static lp_outcome collect_thread(lp_collector *collector, lp_cursor *cursor, const lp_sink *sink) {
+    lp_snapshot *snapshot = &collector->snapshot;
+    lp_outcome outcome = lp_snapshot_take(snapshot, &collector->view, &collector->timebase,
+                                          cursor->thread, &cursor->next);
+    if (outcome != LP_DONE) return outcome == LP_STOPPED ? LP_DONE : outcome;
+    collector->fullness = LP_MAX(collector->fullness, snapshot->fullness);
+
+    uint64_t first_tally = 0;
+    if (snapshot->owners.first > cursor->next.owner)
+        outcome = give_forgotten_owners(collector, cursor, &first_tally, sink);
+    for (uint64_t i = snapshot->owners.first; i < snapshot->owners.end && outcome == LP_DONE; i++) {
+        const uint64_t *record = lp_record(&snapshot->owners, i);
+        lp_thread_info owner = {.id = LP_MAX((uint32_t)record[LP_OWNER_IDS], 1),
+                                .system_id = (uint32_t)(record[LP_OWNER_IDS] >> 32)};
+        memcpy(owner.name, &record[LP_OWNER_NAME], sizeof owner.name - 1);
+        if (owner.id != cursor->owner.id) {
+            const int64_t begin = lp_timebase_ns(&collector->timebase, record[LP_OWNER_BEGIN]);
+            cursor->time = LP_MAX(cursor->time, begin);
+        }
+        const lp_stretch stretch = stretch_until(snapshot, cursor, first_tally, i + 1);
+        outcome = give_stretch(collector, cursor, &owner, &stretch, sink);
+        first_tally = stretch.tally_end;
+    }
+    cursor->next.owner = snapshot->owners.end - 1; // read again next time, for its name
+    cursor->next.tally = snapshot->tallies.end;
+    return outcome;
+}
+
+static bool find_new_threads(lp_collector *collector) {
+    _Static_assert(sizeof(lp_arena_thread) <= LP_GRANULE, "any segment can hold one");
+    if (!lp_view_refresh(&collector->view)) return false;
+    for (; collector->segments_seen < collector->view.segments.count; collector->segments_seen++) {
+        const lp_mapped_segment *segment =
+            &collector->view.segments.items[collector->segments_seen];
+        if (segment->kind != LP_SEGMENT_THREAD) continue;
+        const lp_cursor cursor = {.thread = (const lp_arena_thread *)segment->memory};
+        if (!LP_PUSH(&collector->cursors, cursor)) return false;
+    }
+    return true;
+}
+
+// ---- The process ----
+
+static void read_mishaps_and_labels(lp_view *view) {
+    const lp_arena *arena = view->source.arena;
+    lp_process *process = &view->process;
+    for (size_t i = 0; i < LP_REFUSALS; i++) process->refused[i] = LP_GET(&arena->refused[i]);
+    process->refused[LP_REFUSED_RINGS] = view->unreachable_segments;
+
+    process->label_count = process->misuse_count = 0;
+    for (size_t i = 0; i < LP_MAX_LABELS; i++) {
+        const uint64_t word = LP_GET(&arena->labels[i]);
+        const lp_label label = {(uint32_t)word, (uint32_t)(word >> 32)};
+        if (lp_process_has_site(process, label.name) && lp_process_has_site(process, label.value)) {
+            process->labels[process->label_count++] = label;
+        }
+    }
+    for (size_t i = 0; i < LP_MAX_MISUSES; i++) {
+        const uint64_t count = LP_GET(&arena->misuses[i].count),
+                       what = LP_GET(&arena->misuses[i].what);
+        const uint32_t kind = (uint32_t)(what >> 32), site = (uint32_t)what;
+        if (count == 0 || kind == 0 || kind >= LP_MISUSE_KINDS) continue;
+        process->misuses[process->misuse_count++] =
+            (lp_misuse){kind, lp_process_has_site(process, site) ? site : 0, count};
+    }
+}
+
+lp_outcome lp_collect(lp_collector *collector, const lp_sink *sink, bool is_running) {
+    lp_process *process = &collector->view.process;
+    int64_t now;
+    if (!find_new_threads(collector) ||
+        !lp_timebase_refresh(&collector->timebase, &collector->view, &now)) {
+        return LP_NO_MEMORY;
+    }
+    process->clock = collector->timebase.kind;
+    process->time_unit = collector->timebase.unit;
+    process->begin = lp_timebase_ns(&collector->timebase, collector->timebase.knots.items[0].ticks);
+    observe(collector, is_running ? LP_MAX(now, process->begin) : process->begin);
+    collector->fullness = 0;
+
+    lp_outcome outcome = LP_DONE;
+    if (lp_process_has_site(process, LP_NAME_OVERFLOW)) {
+        for (size_t i = 0; sink->frames && i < LP_MAX_STREAMS && outcome == LP_DONE; i++) {
+            outcome = collect_stream(collector, i, sink);
+        }
+        for (size_t i = 0; sink->timeline && i < collector->cursors.count && outcome == LP_DONE;
+             i++) {
+            outcome = collect_thread(collector, &collector->cursors.items[i], sink);
+        }
+    }
+    if (sink->frames && sink->timeline) lp_timebase_trim(&collector->timebase);
+    read_mishaps_and_labels(&collector->view);
+    return outcome;
+}
+
+uint64_t lp_collector_pending_losses(lp_collector *collector) {
+    uint64_t lost = 0;
+    find_new_threads(collector);
+    for (size_t i = 0; i < collector->cursors.count; i++) {
+        const lp_cursor *cursor = &collector->cursors.items[i];
+        const lp_ring_view ring = lp_view_scope_ring(&collector->view, cursor->thread);
+        lost +=
+            lp_ring_oldest(&ring, cursor->next.scope, lp_ring_count(&ring)) - cursor->next.scope;
+    }
+    return lost;
+}

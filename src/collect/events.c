@@ -1,0 +1,201 @@
+// Places a thread's events, hot tallies and losses among its edges.
+
+#include "collect/builder.h"
+
+static bool add_loss(lp_events *events, lp_loss_kind kind, uint64_t count, int64_t begin,
+                     int64_t end, uint32_t position) {
+    return count == 0 || LP_PUSH(events, (lp_event){.kind = LP_EVENT_LOSS,
+                                                    .time = begin,
+                                                    .position = position,
+                                                    .loss = {kind, count, LP_MAX(end - begin, 0)}});
+}
+
+// Counts back from the batch's end. False for a moment among the scopes that were lost.
+static bool place_by_order(const lp_builder *builder, const lp_stretch *stretch, uint64_t word,
+                           lp_event *event) {
+    const size_t count = builder->batch.edge_count;
+    const uint32_t distance = stretch->end_order - (uint32_t)(word >> 32);
+    if (builder->lost_scopes > 0 &&
+        (event->time < builder->gap_end || distance > count - builder->leading_edges)) {
+        return false;
+    }
+    event->position = (uint32_t)(count - LP_MIN(distance, count));
+    return true;
+}
+
+static void place_by_time(const lp_builder *builder, lp_event *event) {
+    event->position = builder->lost_ends;
+    while (event->position < builder->leading_edges &&
+           builder->batch.times[event->position] <= event->time) {
+        event->position++;
+    }
+}
+
+static bool is_after_snapshot(const lp_stretch *stretch, uint64_t word) {
+    return (int32_t)((uint32_t)(word >> 32) - stretch->end_order) > 0;
+}
+
+// ---- Counters, marks, texts and numbers ----
+
+static bool find_text(const lp_records *text, uint64_t word, lp_event *event) {
+    const uint64_t first = word >> LP_TEXT_LENGTH_BITS;
+    event->text_length = word & ((1 << LP_TEXT_LENGTH_BITS) - 1);
+    event->words[0] = 0;
+    event->text = "";
+    if (event->text_length == 0) return true;
+    if (first < text->first || first + (event->text_length + 7U) / 8 > text->end) return false;
+    event->text = (const char *)lp_record(text, first);
+    return true;
+}
+
+// False if the event, or the scope that it belongs to, is lost.
+static bool read_event(const lp_builder *builder, const lp_stretch *stretch, const uint64_t *record,
+                       lp_line *line, lp_event *event) {
+    *event = (lp_event){.time = lp_timebase_convert(builder->timebase, line, record[0]),
+                        .site = lp_view_site(builder->view, record[1]),
+                        .kind = record[1] >> LP_SITE_BITS & 15,
+                        .depth = record[1] >> 24 & 255,
+                        .words = {record[2]}};
+    if (event->kind < LP_EVENT_COUNTER || event->kind > LP_EVENT_NUMBER) return false;
+    if (event->kind == LP_EVENT_TEXT && !find_text(&builder->snapshot->text, record[2], event))
+        return false;
+    if (place_by_order(builder, stretch, record[1], event)) return true;
+    if (event->kind <= LP_EVENT_MARK) {
+        place_by_time(builder, event);
+        return true;
+    }
+    const lp_raw_stack *open = &builder->open_after_lead;
+    event->position = builder->leading_edges;
+    return event->depth < open->depth && open->scopes[event->depth].begin == record[0] &&
+           open->scopes[event->depth].site == event->site;
+}
+
+static bool read_events(lp_builder *builder, lp_cursor *cursor, const lp_stretch *stretch) {
+    const lp_records *records = &builder->snapshot->events;
+    uint64_t index = LP_MIN(LP_MAX(records->first, cursor->next.event), stretch->event_end);
+    uint64_t lost = index - cursor->next.event;
+    if (!LP_RESERVE(&builder->events, stretch->event_end - index)) return false;
+
+    lp_event *event = builder->events.items;
+    lp_line line = {0};
+    uint32_t position = 0;
+    for (; index < stretch->event_end; index++) {
+        const uint64_t *record = lp_record(records, index);
+        if (index >= builder->snapshot->sure_events && is_after_snapshot(stretch, record[1])) break;
+        if (!read_event(builder, stretch, record, &line, event)) {
+            lost++;
+            continue;
+        }
+        if (event->kind == LP_EVENT_TEXT && event->text_length > 0) {
+            cursor->next.text = (record[2] >> LP_TEXT_LENGTH_BITS) + (event->text_length + 7U) / 8;
+        }
+        event->position = position = LP_MAX(event->position, position);
+        event++;
+    }
+    builder->events.count = event ? (size_t)(event - builder->events.items) : 0;
+    cursor->next.event = index;
+    const int64_t first_kept = builder->events.count ? builder->events.items[0].time : cursor->time;
+    return add_loss(&builder->tallies, LP_LOST_EVENTS, lost, cursor->time, first_kept, 0);
+}
+
+// ---- Hot tallies ----
+
+static lp_seen_tally seen_before(const lp_cursor *cursor, uint64_t index) {
+    return index < cursor->next.tally ? cursor->live_tallies.items[index % LP_LIVE_TALLIES]
+                                      : (lp_seen_tally){0};
+}
+
+// The newest tally knows the calls of all that are no longer live, so the loss is exact.
+static uint64_t count_lost_hot_calls(const lp_records *tallies, const lp_cursor *cursor) {
+    const uint64_t first_live = tallies->end - LP_MIN(tallies->end, LP_LIVE_TALLIES);
+    if (tallies->first > first_live || tallies->first == tallies->end) return 0; // known next time
+    uint64_t made = lp_record(tallies, tallies->end - 1)[LP_TALLY_RETIRED],
+             known = cursor->hot_calls;
+    for (uint64_t i = tallies->first; i < tallies->end; i++) {
+        const uint64_t calls = lp_record(tallies, i)[LP_TALLY_CALLS];
+        made += i >= first_live ? calls : 0;
+        known += calls - seen_before(cursor, i).calls;
+    }
+    return made > known ? made - known : 0;
+}
+
+static bool read_tally(lp_builder *builder, lp_cursor *cursor, const lp_stretch *stretch,
+                       uint64_t index) {
+    const uint64_t *record = lp_record(&builder->snapshot->tallies, index);
+    const uint64_t calls = record[LP_TALLY_CALLS];
+    const uint64_t untimed = calls - LP_MIN(record[LP_TALLY_COVERED], calls);
+    const lp_seen_tally seen = seen_before(cursor, index);
+    const lp_seen_tally now = {calls,
+                               (int64_t)(record[LP_TALLY_TICKS] + untimed * record[LP_TALLY_RATE])};
+    cursor->live_tallies.items[index % LP_LIVE_TALLIES] = now;
+    if (now.calls == seen.calls && now.ticks == seen.ticks) return true;
+    cursor->hot_calls += now.calls - seen.calls;
+
+    const int64_t ticks = (int64_t)((uint64_t)now.ticks - (uint64_t)seen.ticks);
+    lp_event event = {.kind = LP_EVENT_HOT,
+                      .time = lp_timebase_ns(builder->timebase, record[LP_TALLY_BEGIN]),
+                      .site = lp_view_site(builder->view, record[LP_TALLY_SITE]),
+                      .hot = {now.calls - seen.calls, lp_timebase_length(builder->timebase, ticks),
+                              record[LP_TALLY_PARENT]}};
+    if (index >= cursor->next.tally) {
+        if (!place_by_order(builder, stretch, record[LP_TALLY_SITE], &event))
+            place_by_time(builder, &event);
+        const uint32_t ahead = (uint32_t)(record[LP_TALLY_SITE] >> 32) - stretch->end_order;
+        if (ahead < INT32_MAX && builder->lost_scopes == 0)
+            event.position = (uint32_t)builder->batch.edge_count;
+    }
+    if (builder->tallies.count > 0)
+        event.position = LP_MAX(event.position, LP_LAST(&builder->tallies).position);
+    return LP_PUSH(&builder->tallies, event);
+}
+
+static bool add_lost_hot_calls(lp_builder *builder, lp_cursor *cursor) {
+    const lp_records *tallies = &builder->snapshot->tallies;
+    const uint64_t lost = count_lost_hot_calls(tallies, cursor);
+    if (lost == 0) return true;
+    cursor->hot_calls += lost;
+    const int64_t first_kept =
+        lp_timebase_ns(builder->timebase, lp_record(tallies, tallies->first)[LP_TALLY_BEGIN]);
+    return add_loss(&builder->tallies, LP_LOST_HOT_CALLS, lost, cursor->time, first_kept, 0);
+}
+
+// ---- Together ----
+
+static bool merge(lp_builder *builder) {
+    const lp_events *a = &builder->tallies, *b = &builder->events, *all = b;
+    if (a->count > 0) {
+        if (!LP_RESERVE(&builder->merged, a->count + b->count)) return false;
+        builder->merged.count = 0;
+        for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
+            const bool takes_a =
+                j == b->count || (i < a->count && a->items[i].position <= b->items[j].position);
+            builder->merged.items[builder->merged.count++] =
+                takes_a ? a->items[i++] : b->items[j++];
+        }
+        all = &builder->merged;
+    }
+    builder->batch.events = all->items;
+    builder->batch.event_count = all->count;
+    return true;
+}
+
+bool lp_build_events(lp_builder *builder, lp_cursor *cursor, const lp_stretch *stretch) {
+    const lp_records *tallies = &builder->snapshot->tallies;
+    builder->tallies.count = 0;
+    if (tallies->first < tallies->end && !LP_EXTEND(&cursor->live_tallies, LP_LIVE_TALLIES))
+        return false;
+    if (!read_events(builder, cursor, stretch)) return false;
+
+    // The first owner in a snapshot to have any tallies is the one who had the lost ones too.
+    const bool has_oldest =
+        stretch->first_tally <= tallies->first && tallies->first < stretch->tally_end;
+    if (has_oldest && !add_lost_hot_calls(builder, cursor)) return false;
+    if (!add_loss(&builder->tallies, LP_LOST_SCOPES, builder->lost_scopes, cursor->time,
+                  builder->gap_end, builder->lost_ends)) {
+        return false;
+    }
+    for (uint64_t i = LP_MAX(stretch->first_tally, tallies->first); i < stretch->tally_end; i++) {
+        if (!read_tally(builder, cursor, stretch, i)) return false;
+    }
+    return merge(builder);
+}

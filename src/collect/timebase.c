@@ -1,0 +1,182 @@
+#include "collect/timebase.h"
+
+enum {
+    // No real clock shows anything finer, and coarser times compress better.
+    REAL_CLOCK_UNIT_NS = 10,
+    MIN_KNOT_SPACING_NS = 500000,
+    KNOTS_KEPT = 512,
+};
+
+// No clock ticks slower than this. It also keeps every conversion in range.
+static const double max_ns_per_tick = 1000;
+
+// A line reaches no further than this, so that doubles hold its times exactly.
+static const uint64_t max_reach_ticks = UINT64_C(1) << 46;
+
+static double slope(lp_clock_pair from, lp_clock_pair to) {
+    const double ns_per_tick = (double)(to.ns - from.ns) / (double)(to.ticks - from.ticks);
+    return LP_MIN(ns_per_tick, max_ns_per_tick);
+}
+
+static bool is_usable(lp_clock_pair pair) {
+    return pair.ns >= 0 && pair.ns <= LP_MAX_TIME;
+}
+
+static bool add_knot(lp_timebase *timebase, lp_clock_pair pair) {
+    const lp_clock_pair last = LP_LAST(&timebase->knots);
+    if (!is_usable(pair) || pair.ticks <= last.ticks || pair.ns <= last.ns) return true;
+    if (!LP_PUSH(&timebase->knots, pair)) return false;
+
+    // The rate is taken over about a second: long enough to be exact, short enough to follow drift.
+    const lp_clock_pair *base = &LP_LAST(&timebase->knots) - 1;
+    while (base > timebase->knots.items && pair.ns - base->ns < 1000000000) base--;
+    timebase->ns_per_tick = slope(*base, pair);
+    return true;
+}
+
+static int by_ticks(const void *a, const void *b) {
+    return LP_ORDER(((const lp_clock_pair *)a)->ticks, ((const lp_clock_pair *)b)->ticks);
+}
+
+static bool add_published_knots(lp_timebase *timebase, const lp_view *view) {
+    lp_clock_pair pairs[LP_PAIR_LEVELS * LP_PAIR_SLOTS];
+    size_t count = 0;
+    for (size_t level = 0; level < LP_PAIR_LEVELS; level++) {
+        const lp_ring_view ring =
+            lp_view_ring(view, &view->source.arena->pairs[level], LP_PAIR_WORDS);
+        if (ring.slots != LP_PAIR_SLOTS) continue;
+        if (!lp_ring_copy(&ring, timebase->cursors[level], lp_ring_count(&ring),
+                          &timebase->records))
+            return false;
+        timebase->cursors[level] = timebase->records.end;
+        for (uint64_t i = timebase->records.first; i < timebase->records.end; i++) {
+            memcpy(&pairs[count++], lp_record(&timebase->records, i), sizeof *pairs);
+        }
+    }
+    qsort(pairs, count, sizeof *pairs, by_ticks);
+    for (size_t i = 0; i < count; i++) {
+        if (!add_knot(timebase, pairs[i])) return false;
+    }
+    return true;
+}
+
+// This reader's monotonic clock may not be the program's, as in a container with its own time.
+static bool agrees(const lp_timebase *timebase, lp_clock_pair now) {
+    const lp_clock_pair last = LP_LAST(&timebase->knots);
+    if (!is_usable(now) || now.ticks < last.ticks) return false;
+    if (timebase->ns_per_tick == 0) return true;
+    const double expected = (double)(now.ticks - last.ticks) * timebase->ns_per_tick;
+    const double elapsed = (double)(now.ns - last.ns);
+    return elapsed > 0.88 * expected - MIN_KNOT_SPACING_NS &&
+           elapsed < 1.12 * expected + MIN_KNOT_SPACING_NS;
+}
+
+// From the fallback on, ticks are the monotonic clock's own.
+static bool follow_fallback(lp_timebase *timebase, lp_clock_pair fallback) {
+    while (timebase->knots.count > 1 && (LP_LAST(&timebase->knots).ticks >= fallback.ticks ||
+                                         LP_LAST(&timebase->knots).ns >= fallback.ns)) {
+        timebase->knots.count--;
+    }
+    timebase->kind = LP_CLOCK_FALLBACK;
+    return add_knot(timebase, fallback);
+}
+
+static bool start(lp_timebase *timebase, const lp_arena *arena, lp_clock_kind kind) {
+    lp_clock_pair first = arena->first_pair;
+    if (!is_usable(first)) first = (lp_clock_pair){0};
+    timebase->kind = kind == LP_CLOCK_FALLBACK ? LP_CLOCK_COUNTER : kind;
+    timebase->unit = kind == LP_CLOCK_INJECTED ? 1 : REAL_CLOCK_UNIT_NS;
+    timebase->ns_per_tick = timebase->kind == LP_CLOCK_COUNTER ? 0 : 1;
+    return LP_PUSH(&timebase->knots, first);
+}
+
+bool lp_timebase_refresh(lp_timebase *timebase, const lp_view *view, int64_t *now) {
+    const lp_arena *arena = view->source.arena;
+    const lp_clock_kind kind = (lp_clock_kind)(LP_GET(&arena->clock_kind) % LP_CLOCK_KINDS);
+    if (timebase->knots.count == 0 && !start(timebase, arena, kind)) return false;
+    if (timebase->kind == LP_CLOCK_COUNTER) {
+        if (!add_published_knots(timebase, view)) return false;
+        if (kind == LP_CLOCK_FALLBACK && !follow_fallback(timebase, arena->fallback_pair))
+            return false;
+    }
+    timebase->recent_ticks = LP_GET(&arena->recent_ticks);
+
+    lp_clock_pair pair;
+    *now = 0;
+    if (!view->source.now(view->source.self, timebase->kind, &pair) || !is_usable(pair))
+        return true;
+    if (timebase->kind == LP_CLOCK_COUNTER) {
+        if (!agrees(timebase, pair)) return true;
+        const bool is_due = pair.ns - LP_LAST(&timebase->knots).ns >= MIN_KNOT_SPACING_NS;
+        if ((is_due || timebase->ns_per_tick == 0) && !add_knot(timebase, pair)) return false;
+        timebase->recent_ticks = pair.ticks;
+    }
+    *now = pair.ns - pair.ns % timebase->unit;
+    return true;
+}
+
+void lp_timebase_trim(lp_timebase *timebase) {
+    if (timebase->knots.count < (size_t)2 * KNOTS_KEPT) return;
+    lp_clock_pair *knots = timebase->knots.items;
+    memmove(knots + 1, knots + timebase->knots.count - KNOTS_KEPT, KNOTS_KEPT * sizeof *knots);
+    timebase->knots.count = KNOTS_KEPT + 1;
+}
+
+void lp_timebase_release(lp_timebase *timebase) {
+    LP_RELEASE(&timebase->knots);
+    LP_RELEASE(&timebase->records.words);
+}
+
+static double present_rate(const lp_timebase *timebase) {
+    return timebase->kind == LP_CLOCK_COUNTER && timebase->ns_per_tick > 0 ? timebase->ns_per_tick
+                                                                           : 1;
+}
+
+lp_line lp_timebase_line(const lp_timebase *timebase, uint64_t ticks) {
+    const lp_clock_pair *knots = timebase->knots.items;
+    size_t after = 0;
+    for (size_t end = timebase->knots.count; after < end;) {
+        const size_t middle = (after + end) / 2;
+        if ((int64_t)(ticks - knots[middle].ticks) >= 0) {
+            after = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+
+    // Nothing happened before the first knot: such ticks come from a clock that stepped back.
+    lp_clock_pair origin = knots[after == 0 ? 0 : after - 1];
+    double rate = 0;
+    uint64_t span = 1;
+    if (after > 0) {
+        const bool is_last = after == timebase->knots.count;
+        rate = is_last ? present_rate(timebase) : slope(origin, knots[after]);
+        const uint64_t skipped = (ticks - origin.ticks) / max_reach_ticks * max_reach_ticks;
+        const double skipped_ns = (double)skipped * rate;
+        origin.ticks += skipped;
+        span =
+            is_last ? max_reach_ticks : LP_MIN(knots[after].ticks - origin.ticks, max_reach_ticks);
+        if ((double)origin.ns + skipped_ns + (double)span * rate < (double)LP_MAX_TIME) {
+            origin.ns += (int64_t)skipped_ns;
+        } else {
+            rate = 0; // beyond any real time
+        }
+    }
+    const double unit = timebase->unit;
+    return (lp_line){.first = after > 0 ? origin.ticks : ticks,
+                     .span = span,
+                     .origin = origin.ticks,
+                     .origin_units = origin.ns / timebase->unit,
+                     .offset = (double)(origin.ns % timebase->unit) / unit + 0.5,
+                     .units_per_tick = rate / unit};
+}
+
+int64_t lp_timebase_ns(const lp_timebase *timebase, uint64_t ticks) {
+    lp_line line = {0};
+    return lp_timebase_convert(timebase, &line, ticks);
+}
+
+int64_t lp_timebase_length(const lp_timebase *timebase, int64_t ticks) {
+    const double ns = (double)ticks * present_rate(timebase), limit = (double)LP_MAX_TIME / 2;
+    return (int64_t)LP_MAX(LP_MIN(ns, limit), -limit);
+}
