@@ -1,0 +1,10 @@
+lapse_find(chipmunk chipmunk/chipmunk.h libchipmunk-dev)
+lapse_find(z zlib.h zlib1g-dev)
+if(NOT TARGET lapse_chipmunk OR NOT TARGET lapse_z)
+  message(STATUS "Not building the example game: it needs libchipmunk-dev and zlib1g-dev")
+  return()
+endif()
+
+add_executable(game game/assets.c game/island.c game/jobs.c game/main.c game/spray.c)
+target_compile_definitions(game PRIVATE _GNU_SOURCE)
+target_link_libraries(game PRIVATE lapse::lapse lapse_chipmunk lapse_z Threads::Threads m)

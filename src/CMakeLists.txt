@@ -1,0 +1,56 @@
+set(library_sources
+    platform/linux.c
+    model/array.c model/map.c model/process.c
+    record/clock.c record/event.c record/frame.c record/hot.c record/label.c record/mishap.c
+    record/names.c record/recorder.c record/result.c record/scope.c record/writer.c
+    collect/collector.c collect/edges.c collect/events.c collect/snapshot.c collect/timebase.c
+    collect/view.c
+    capture/block_writer.c capture/crc.c capture/encode.c capture/writer.c
+    live/samples.c live/save.c live/self.c)
+
+if(LAPSE_USE_ZSTD)
+  lapse_find(zstd zstd.h libzstd-dev)
+endif()
+
+# For code that uses the headers under src/.
+add_library(lapse_internal INTERFACE)
+target_include_directories(lapse_internal INTERFACE .)
+target_compile_definitions(lapse_internal INTERFACE _GNU_SOURCE)
+
+# The static library exports nothing, so that each plug-in that links it has a copy of its own.
+add_library(lapse_static STATIC ${library_sources})
+add_library(lapse_shared SHARED ${library_sources})
+target_compile_definitions(lapse_shared PRIVATE LAPSE_BUILD_SHARED)
+target_compile_options(lapse_shared PRIVATE -fno-semantic-interposition)
+target_link_options(lapse_shared PRIVATE LINKER:-Bsymbolic-functions)
+set_target_properties(lapse_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                                              SOVERSION ${PROJECT_VERSION_MAJOR})
+
+foreach(kind static shared)
+  add_library(lapse::${kind} ALIAS lapse_${kind})
+  set_target_properties(lapse_${kind} PROPERTIES
+    OUTPUT_NAME lapse EXPORT_NAME ${kind} C_STANDARD 11 C_VISIBILITY_PRESET hidden
+    POSITION_INDEPENDENT_CODE ON
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_include_directories(lapse_${kind} PRIVATE . PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_definitions(lapse_${kind} PRIVATE _GNU_SOURCE LP_HAS_ZSTD=$<TARGET_EXISTS:lapse_zstd>)
+  target_link_libraries(lapse_${kind} PRIVATE ${CMAKE_THREAD_LIBS_INIT})
+  if(TARGET lapse_zstd)
+    target_include_directories(lapse_${kind} PRIVATE ${LAPSE_zstd_INCLUDE_DIR})
+    target_link_libraries(lapse_${kind} PRIVATE ${LAPSE_zstd_LIBRARY})
+    set(LAPSE_PRIVATE_LIBS " -lzstd" PARENT_SCOPE)
+  endif()
+endforeach()
+
+add_library(lapse INTERFACE)
+add_library(lapse::lapse ALIAS lapse)
+if(BUILD_SHARED_LIBS)
+  target_link_libraries(lapse INTERFACE lapse_shared)
+else()
+  target_link_libraries(lapse INTERFACE lapse_static)
+endif()
+
+if(LAPSE_BUILD_CLI)
+  add_subdirectory(cli)
+endif()

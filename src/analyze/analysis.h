@@ -1,0 +1,148 @@
+// Every figure that lapse shows, computed in one pass over a process's timelines.
+// The frames come first; after them, threads may come in any order.
+
+#ifndef LP_ANALYSIS_H
+#define LP_ANALYSIS_H
+
+#include "analyze/frames.h"
+#include "model/map.h"
+#include "model/process.h"
+
+enum {
+    LP_MAX_EXPLAINED = 10000, ///< The worst hitches; the rest are only counted.
+    LP_MAX_CAUSES = 5,
+    LP_MAX_TREE_NODES = 1 << 19,
+};
+
+/// Zeroed, it asks for the whole run under the default hitch rule.
+typedef struct lp_query {
+    uint64_t first_frame, last_frame; ///< By number, inclusive. Zero leaves that side open.
+    int64_t warmup;                   ///< Leaves out this much from the start of the data.
+    int64_t budget;
+    bool explains_every_frame; ///< Hitch or not.
+    bool keeps_hot_periods;
+} lp_query;
+
+/// What the program attached to one call.
+typedef struct lp_note {
+    char *text;
+    double number;
+    bool has_number;
+} lp_note;
+
+typedef enum lp_cause_kind { LP_SLOWER_CALLS, LP_MORE_CALLS, LP_UNUSUAL_CALLS } lp_cause_kind;
+
+/// One name's time on one thread in one frame, against the frames before.
+typedef struct lp_cause {
+    uint32_t site;   ///< Where most of it was spent. Zero for the time outside any scope.
+    uint32_t thread; ///< An index into the analysis's threads.
+    int64_t self, excess;
+    int64_t usual; ///< Absent if no whole frame came before.
+    uint64_t calls, usual_calls;
+    lp_cause_kind kind;
+    bool is_estimate;
+    lp_note note;       ///< Of the call that held its longest stretch.
+    int64_t begin, end; ///< When the excess happened.
+} lp_cause;
+
+typedef enum lp_frame_state {
+    LP_STATE_UNKNOWN,
+    LP_STATE_BUSY,
+    LP_STATE_BLOCKED,
+    LP_STATE_PREEMPTED,
+} lp_frame_state;
+
+typedef LP_ARRAY(lp_cause) lp_causes;
+
+typedef struct lp_hitch {
+    const lp_frame *frame;
+    int64_t usual; ///< Frame time; absent for the first frame.
+    lp_frame_state state;
+    bool is_unexplained; ///< The evidence was lost, so nothing is blamed.
+    lp_causes causes;    ///< On the frame's thread, by excess.
+    lp_causes others;    ///< On other threads, while the first cause was waiting.
+    bool was_waited_for; ///< Whether `others` ended the wait, or only ran during it.
+} lp_hitch;
+
+/// One chain of nested sites on one thread. A thread's root stands for its time outside any scope.
+typedef struct lp_node {
+    int64_t slice_self, total, max;
+    uint64_t slice_calls;
+    int64_t self;
+    uint64_t calls;
+    uint32_t slice_place; ///< In its thread's list for the present slice, plus one.
+    uint32_t site, parent, thread;
+    bool is_outermost; ///< No scope around it has its name.
+    bool is_hot;
+    bool is_merged; ///< Stands for all chains past LP_MAX_TREE_NODES that end in this site.
+} lp_node;
+
+/// One name, over all threads.
+typedef struct lp_scope_row {
+    uint32_t site; ///< The one with the most self time.
+    uint64_t calls;
+    uint32_t open; ///< Calls that had not ended. Their time so far is included.
+    int64_t total, self, max;
+    double mean; ///< Of the outermost calls; meaningless without `has_mean`.
+    bool has_mean, has_max, is_estimate, should_be_hot;
+} lp_scope_row;
+
+/// The values of a counter, or just the count of a mark.
+typedef struct lp_series_row {
+    uint32_t site;
+    bool is_mark;
+    uint64_t count;
+    double min, max, sum, last;
+    int64_t last_time;
+} lp_series_row;
+
+typedef struct lp_hot_period {
+    int64_t time, estimate;
+    uint64_t calls;
+    uint32_t site, thread;
+} lp_hot_period;
+
+typedef struct lp_thread_row {
+    lp_thread_info info;
+    uint32_t root;
+    uint64_t scopes;
+    uint64_t lost[LP_LOSS_KINDS];
+    LP_ARRAY(lp_open_scope) open;
+    int64_t end; ///< When those were open.
+    struct lp_track *track;
+} lp_thread_row;
+
+typedef struct lp_analysis {
+    const lp_process *process;
+    lp_frame_list *list;
+    lp_query query;
+    int64_t from, to;  ///< The query's range, which may be wider than the data.
+    int64_t end;       ///< The last moment that the figures cover, once finished.
+    int64_t read_from; ///< The earliest time needed, for the frames before the first hitch.
+
+    lp_frame *frames; ///< Those asked for, within `list`.
+    lp_frame_stats stats;
+    size_t hitch_count, frames_with_loss;
+    int64_t time_over;          ///< What hitches took beyond the budget, or the usual time.
+    LP_ARRAY(lp_hitch) hitches; ///< Worst first, once finished.
+
+    LP_ARRAY(lp_thread_row) threads;
+    LP_ARRAY(lp_node) nodes;       ///< From 1. A parent comes before its children.
+    LP_ARRAY(lp_scope_row) scopes; ///< By total time, then name.
+    LP_ARRAY(lp_series_row) series;
+    LP_ARRAY(lp_hot_period) hot_periods;
+    uint64_t lost[LP_LOSS_KINDS];
+
+    lp_map thread_places, children, hot_nodes, series_places;
+    LP_ARRAY(uint32_t) name_places; ///< Scratch, indexed by name and zero between uses.
+} lp_analysis;
+
+/// `analysis` must be zeroed, and released whatever the result. It borrows `process`, and `list`,
+/// whose frames it flags. These fail only for lack of memory.
+bool lp_analysis_start(lp_analysis *analysis, const lp_process *process, lp_frame_list *list,
+                       lp_query query);
+lp_sink lp_analysis_sink(lp_analysis *analysis);
+bool lp_analysis_finish(lp_analysis *analysis);
+void lp_analysis_release(lp_analysis *analysis);
+
+#endif

@@ -1,0 +1,235 @@
+// Folds a thread's edges and events into its call tree.
+
+#include "analyze/track.h"
+
+LP_INLINE void count_end(lp_node *node, const lp_call *call, uint32_t edge, int64_t time,
+                         int64_t from) {
+    node->slice_calls += !(edge & LP_END_LOST);
+    node->total += time - LP_MAX(call->begin, from);
+    node->max = LP_MAX(node->max, time - call->begin);
+}
+
+static bool begin_scope(lp_analysis *analysis, lp_track *track, uint32_t site, int64_t time) {
+    const uint32_t node = lp_tree_child(analysis, track, site);
+    return node != 0 && LP_PUSH(&track->calls, (lp_call){.begin = time, .node = node}) &&
+           lp_slice_sight(analysis, track, node);
+}
+
+static bool fold_any_edge(lp_analysis *analysis, lp_track *track, uint32_t edge, int64_t time) {
+    const bool is_begin = edge < LP_EDGE_END;
+    if (!lp_slice_advance(analysis, track, time, is_begin)) return false;
+    if (track->is_past_range) return true;
+    if (is_begin) return begin_scope(analysis, track, edge, track->now);
+
+    if (track->hitch && !lp_slice_keep_note(analysis, track, track->calls.count - 1)) return false;
+    const lp_call *call = &track->calls.items[--track->calls.count];
+    if (track->is_counted)
+        count_end(&analysis->nodes.items[call->node], call, edge, track->now, analysis->from);
+    return true;
+}
+
+// The common case, within one ordinary slice and among nodes that it has already seen.
+// Returns the first edge that needs more than that.
+static size_t fold_plain_edges(const lp_analysis *analysis, lp_track *track, const lp_batch *batch,
+                               size_t at, size_t stop) {
+    if (track->hitch || !track->is_counted || track->unseen_until > track->now ||
+        !analysis->children.slots)
+        return at;
+    const lp_map children = analysis->children;
+    const uint32_t *edges = batch->edges;
+    const int64_t *times = batch->times, slice_end = track->slice_end, from = analysis->from;
+    lp_node *nodes = analysis->nodes.items;
+    lp_call *call = &LP_LAST(&track->calls), *const deepest =
+                                                 track->calls.items + track->calls.capacity - 1;
+    lp_node *node = &nodes[call->node];
+    int64_t now = track->now;
+    if (times[at] < now) return at;
+
+    for (; at < stop && times[at] < slice_end; at++) {
+        const uint32_t edge = edges[at];
+        const int64_t time = times[at];
+        if (edge < LP_EDGE_END) {
+            const uint32_t child = lp_map_get(&children, lp_child_key(call->node, edge));
+            if (LP_UNLIKELY(nodes[child].slice_place == 0 || call == deepest)) break;
+            node->slice_self += time - now;
+            *++call = (lp_call){.begin = time, .node = child};
+            node = &nodes[child];
+        } else {
+            node->slice_self += time - now;
+            count_end(node, call, edge, time, from);
+            node = &nodes[(--call)->node];
+        }
+        now = time;
+    }
+    track->now = now;
+    track->calls.count = (size_t)(call - track->calls.items) + 1;
+    return at;
+}
+
+static bool fold_edges(lp_analysis *analysis, lp_track *track, const lp_batch *batch, size_t at,
+                       size_t stop) {
+    for (; at < stop && !track->is_past_range; at++) {
+        at = fold_plain_edges(analysis, track, batch, at, stop);
+        if (at == stop) break;
+        if (!fold_any_edge(analysis, track, batch->edges[at], batch->times[at])) return false;
+    }
+    return true;
+}
+
+// ---- Events ----
+
+static bool fold_note(lp_track *track, const lp_event *event) {
+    const size_t depth = event->depth + (size_t)1;
+    if (depth >= track->calls.count) return true;
+    if (!LP_EXTEND(&track->notes, depth + 1)) return false;
+    lp_pending_note *note = &track->notes.items[depth];
+    if (event->kind == LP_EVENT_NUMBER) {
+        track->calls.items[depth].has_number = true;
+        note->number = event->value;
+        return true;
+    }
+    track->calls.items[depth].has_text = true;
+    note->text.count = 0;
+    return lp_bytes_append(&note->text, event->text, event->text_length) && LP_PUSH(&note->text, 0);
+}
+
+static bool fold_series(lp_analysis *analysis, const lp_event *event) {
+    const bool is_mark = event->kind == LP_EVENT_MARK;
+    if (event->time < analysis->from || event->time >= analysis->to) return true;
+    const uint64_t key = lp_child_key(is_mark, analysis->process->sites.items[event->site].name);
+    uint32_t place = lp_map_get(&analysis->series_places, key);
+    if (place == 0) {
+        const lp_series_row first = {
+            .site = event->site, .is_mark = is_mark, .min = event->value, .max = event->value};
+        place = (uint32_t)analysis->series.count + 1;
+        if (!LP_PUSH(&analysis->series, first) || !lp_map_put(&analysis->series_places, key, place))
+            return false;
+    }
+    lp_series_row *row = &analysis->series.items[place - 1];
+    row->count++;
+    row->sum += event->value;
+    row->min = LP_MIN(row->min, event->value);
+    row->max = LP_MAX(row->max, event->value);
+    if (event->time >= row->last_time) row->last = event->value, row->last_time = event->time;
+    return true;
+}
+
+static bool fold_hot(lp_analysis *analysis, lp_track *track, const lp_event *event) {
+    // The rest of a tally that an earlier batch began belongs with its start, in this slice.
+    if (event->time >= track->now && !lp_slice_advance(analysis, track, event->time, true))
+        return false;
+    if (track->is_past_range) return true;
+    const uint32_t index = lp_tree_hot(analysis, track, event);
+    if (index == 0 || !lp_slice_sight(analysis, track, index)) return false;
+
+    lp_node *node = &analysis->nodes.items[index];
+    const int64_t estimate = LP_MAX(LP_MIN(event->hot.estimate, LP_MAX_TIME), -LP_MAX_TIME);
+    node->slice_self = LP_MAX(LP_MIN(node->slice_self + estimate, LP_MAX_TIME), -LP_MAX_TIME);
+    node->slice_calls += event->hot.calls;
+    track->sightings.items[node->slice_place - 1].last_end = track->now;
+    return true;
+}
+
+static bool fold_loss(lp_analysis *analysis, lp_track *track, const lp_event *event) {
+    const int64_t end = LP_MAX(event->time + event->loss.duration, event->time + 1);
+    if (end > analysis->from && event->time < analysis->to) {
+        analysis->threads.items[track->thread].lost[event->loss.kind] += event->loss.count;
+        analysis->lost[event->loss.kind] += event->loss.count;
+    }
+    if (event->loss.kind == LP_LOST_EVENTS) return true; // no figure of a frame depends on them
+
+    lp_frame *frames = analysis->list->frames.items;
+    const size_t count = analysis->list->frames.count;
+    for (size_t i = lp_frame_after(frames, count, event->time); i < count && frames[i].begin < end;
+         i++) {
+        frames[i].has_loss = true;
+    }
+    if (!lp_slice_advance(analysis, track, event->time, true)) return false;
+    track->has_loss = true;
+    track->loss_until = LP_MAX(track->loss_until, end);
+    if (event->loss.kind == LP_LOST_SCOPES)
+        track->unseen_until = event->time + event->loss.duration;
+    return true;
+}
+
+static bool fold_event(lp_analysis *analysis, lp_track *track, const lp_event *event) {
+    switch (event->kind) {
+    case LP_EVENT_TEXT:
+    case LP_EVENT_NUMBER: return fold_note(track, event);
+    case LP_EVENT_HOT: return fold_hot(analysis, track, event);
+    case LP_EVENT_LOSS: return fold_loss(analysis, track, event);
+    default: return fold_series(analysis, event);
+    }
+}
+
+// ---- Threads ----
+
+static lp_track *add_thread(lp_analysis *analysis, const lp_batch *batch) {
+    const uint32_t index = (uint32_t)analysis->threads.count;
+    if (!LP_PUSH(&analysis->threads, (lp_thread_row){.info = batch->thread})) return NULL;
+    lp_thread_row *thread = &LP_LAST(&analysis->threads);
+    lp_track *track = thread->track = calloc(1, sizeof *track);
+    thread->root = lp_tree_add_root(analysis, index);
+    if (!track || thread->root == 0 ||
+        !lp_map_put(&analysis->thread_places, batch->thread.id, index + 1))
+        return NULL;
+
+    track->thread = index;
+    track->now = LP_MIN(analysis->process->begin, analysis->read_from);
+    if (!LP_PUSH(&track->calls, (lp_call){.node = thread->root}) ||
+        !lp_slice_open(analysis, track, track->now))
+        return NULL;
+
+    // When reading starts in the middle, these began before anything that the query looks at.
+    for (uint32_t depth = 0; depth < batch->open_count; depth++) {
+        if (!begin_scope(analysis, track, batch->open[depth].site, batch->open[depth].begin))
+            return NULL;
+    }
+    return track;
+}
+
+bool lp_fold_batch(lp_analysis *analysis, const lp_batch *batch) {
+    const uint32_t place = lp_map_get(&analysis->thread_places, batch->thread.id);
+    lp_track *track =
+        place ? analysis->threads.items[place - 1].track : add_thread(analysis, batch);
+    if (!track) return false;
+    analysis->threads.items[track->thread].info = batch->thread;
+
+    size_t at = 0;
+    for (size_t i = 0; i < batch->event_count && !track->is_past_range; i++) {
+        const lp_event *event = &batch->events[i];
+        if (!fold_edges(analysis, track, batch, at, event->position)) return false;
+        if (!track->is_past_range && !fold_event(analysis, track, event)) return false;
+        at = event->position;
+    }
+    return fold_edges(analysis, track, batch, at, batch->edge_count);
+}
+
+bool lp_fold_finish(lp_analysis *analysis, lp_thread_row *thread, int64_t end) {
+    lp_track *track = thread->track;
+    if (!track->is_past_range && !lp_slice_advance(analysis, track, end, false)) return false;
+    if (!track->is_past_range && !lp_slice_close(analysis, track)) return false;
+    for (size_t depth = 1; depth < track->calls.count; depth++) {
+        const lp_call *call = &track->calls.items[depth];
+        lp_node *node = &analysis->nodes.items[call->node];
+        node->total += LP_MAX(track->now - LP_MAX(call->begin, analysis->from), 0);
+        if (!LP_PUSH(&thread->open, (lp_open_scope){call->begin, node->site})) return false;
+    }
+    thread->end = track->now;
+    lp_track_destroy(track);
+    thread->track = NULL;
+    return true;
+}
+
+void lp_track_destroy(lp_track *track) {
+    if (!track) return;
+    for (size_t i = 0; i < track->notes.count; i++) LP_RELEASE(&track->notes.items[i].text);
+    for (size_t i = 0; i < track->sightings.count; i++) free(track->sightings.items[i].note.text);
+    for (size_t i = 0; track->history && i <= LP_BASELINE_FRAMES; i++)
+        LP_RELEASE(&track->history[i].names);
+    free(track->history);
+    LP_RELEASE(&track->notes);
+    LP_RELEASE(&track->sightings);
+    LP_RELEASE(&track->calls);
+    free(track);
+}

@@ -1,0 +1,66 @@
+// Frames, their statistics, and the rule that makes one a hitch.
+
+#ifndef LP_FRAMES_H
+#define LP_FRAMES_H
+
+#include "model/array.h"
+#include "model/batch.h"
+
+/// Stands for a figure that was not measured.
+#define LP_ABSENT INT64_MIN
+
+enum { LP_BASELINE_FRAMES = 128, LP_HITCH_MARGIN_NS = 4000000 };
+
+typedef struct lp_frame {
+    uint64_t number;
+    int64_t begin, end;
+    int64_t cpu; ///< Its thread's CPU time. If absent, so are the four counts.
+    uint32_t minor_faults, major_faults, waits, preemptions;
+    uint32_t thread; ///< The one that ended it.
+    bool is_hitch, has_loss;
+} lp_frame;
+
+LP_INLINE int64_t lp_frame_time(const lp_frame *frame) {
+    return frame->end - frame->begin;
+}
+
+/// One stream's finished frames, in order. A zeroed list is empty.
+typedef struct lp_frame_list {
+    LP_ARRAY(lp_frame) frames;
+    lp_frame_mark last_mark; ///< Its number is zero before the first.
+    uint64_t lost_marks;
+} lp_frame_list;
+
+/// Only two marks in a row make a frame. False if out of memory.
+bool lp_frame_list_add(lp_frame_list *list, const lp_frame_batch *batch);
+
+/// The first of `frames` that ends after `time`, or `count`.
+size_t lp_frame_after(const lp_frame *frames, size_t count, int64_t time);
+
+/// The median time of the frames before `index`, up to LP_BASELINE_FRAMES. Absent for the first.
+int64_t lp_usual_frame_time(const lp_frame *frames, size_t index);
+
+/// With a nonzero `budget`, whether it is over that. Otherwise, whether it is longer than 1.5 times
+/// the usual time and at least LP_HITCH_MARGIN_NS over it.
+bool lp_is_hitch(const lp_frame *frames, size_t index, int64_t budget);
+
+/// The rate in the slowest part of the frames, in its three common meanings. Zero if absent.
+typedef struct lp_lows {
+    double percentile_fps;    ///< Of the frame at that part's edge.
+    double tail_mean_fps;     ///< Of that part's mean time.
+    double time_weighted_fps; ///< Of the frame at which the slowest fill that part of the time.
+} lp_lows;
+
+typedef struct lp_frame_stats {
+    size_t count; ///< If zero, all else is absent.
+    int64_t total, min, p50, p95, p99, max;
+    double mean, fps;   ///< `fps` is zero, and absent, if no time passed.
+    double mean_change; ///< Between neighbours. Absent with a single frame.
+    lp_lows low_1;      ///< The slowest 1%. Needs 100 frames.
+    lp_lows low_01;     ///< The slowest 0.1%. Needs 1,000.
+} lp_frame_stats;
+
+/// False if out of memory.
+bool lp_frame_stats_of(const lp_frame *frames, size_t count, lp_frame_stats *stats);
+
+#endif

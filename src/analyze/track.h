@@ -1,0 +1,108 @@
+// The analysis's working state for one thread.
+//
+// A thread's time is cut into slices: a frame, or a stretch of no particular interest. Self time
+// gathers in the nodes until the slice closes, and then goes to the totals and the history.
+
+#ifndef LP_TRACK_H
+#define LP_TRACK_H
+
+#include "analyze/analysis.h"
+
+typedef struct lp_call {
+    int64_t begin;
+    uint32_t node;
+    bool has_text, has_number;
+} lp_call;
+
+/// The last note made at some depth. The call there says whether it is its own.
+typedef struct lp_pending_note {
+    lp_bytes text;
+    double number;
+} lp_pending_note;
+
+/// A node that ran in the present slice.
+typedef struct lp_sighting {
+    uint32_t node;
+    int64_t hot_estimate; ///< Of its hot children together.
+    int64_t hot_taken;    ///< How much of that its self time could cover.
+    // The rest is only kept for a frame that is being explained.
+    int64_t longest, longest_end; ///< Its longest unbroken stretch of self time.
+    int64_t longest_call;         ///< When the call with that stretch began.
+    int64_t last_end;
+    lp_note note;
+} lp_sighting;
+
+typedef struct lp_name_time {
+    int64_t self;
+    uint32_t name;
+    uint32_t calls; ///< Stops at the largest value.
+} lp_name_time;
+
+/// What the thread did in one frame. A frame without a summary had no scopes.
+typedef struct lp_summary {
+    const lp_frame *frame;
+    bool has_loss;
+    int64_t in_scopes;
+    LP_ARRAY(lp_name_time) names;
+} lp_summary;
+
+typedef struct lp_track {
+    uint32_t thread;
+    int64_t now;
+    LP_ARRAY(lp_call) calls; ///< The root, then the open scopes.
+    LP_ARRAY(lp_pending_note) notes;
+
+    int64_t slice_end;
+    const lp_frame *frame; ///< The slice's, if it is one.
+    lp_hitch *hitch;       ///< Set if that frame is to be explained.
+    bool is_counted;       ///< Whether the slice is within the query's range.
+    bool is_baseline;      ///< Whether a later hitch will look back at it.
+    bool has_loss, is_past_range;
+    LP_ARRAY(lp_sighting) sightings;
+
+    size_t next_frame, next_hitch;
+    int64_t unseen_until; ///< Lost scopes ran until then, so the time is nobody's self time.
+    int64_t loss_until;
+    lp_summary *history; ///< LP_BASELINE_FRAMES + 1 of them, by frame index.
+} lp_track;
+
+// Each of these returns false if out of memory.
+
+// fold.c
+bool lp_fold_batch(lp_analysis *analysis, const lp_batch *batch);
+/// Runs the thread on to `end`, where its open scopes stop counting.
+bool lp_fold_finish(lp_analysis *analysis, lp_thread_row *thread, int64_t end);
+void lp_track_destroy(lp_track *track);
+
+// slice.c
+bool lp_slice_open(lp_analysis *analysis, lp_track *track, int64_t next_activity);
+bool lp_slice_close(lp_analysis *analysis, lp_track *track);
+bool lp_slice_sight(lp_analysis *analysis, lp_track *track, uint32_t node);
+/// Moves on to `time`, closing slices on the way. With `is_start`, a slice that ends just then is
+/// closed too: what begins at a frame's edge is in the new frame, and what ends there in the old.
+bool lp_slice_advance(lp_analysis *analysis, lp_track *track, int64_t time, bool is_start);
+/// Copies a call's note if that call holds its node's longest stretch.
+bool lp_slice_keep_note(const lp_analysis *analysis, lp_track *track, size_t depth);
+
+// tree.c. These return zero if out of memory.
+uint32_t lp_tree_add_root(lp_analysis *analysis, uint32_t thread);
+/// The node for `site` inside the track's open scopes.
+uint32_t lp_tree_child(lp_analysis *analysis, const lp_track *track, uint32_t site);
+uint32_t lp_tree_hot(lp_analysis *analysis, const lp_track *track, const lp_event *event);
+
+LP_INLINE uint64_t lp_child_key(uint32_t parent, uint32_t site) {
+    return (uint64_t)parent << 32 | site;
+}
+
+// excess.c
+/// Adds the closing slice to the history and, for a hitch, adds its causes.
+bool lp_excess_note_frame(lp_analysis *analysis, lp_track *track);
+
+// blame.c
+/// Once all threads are in: decides busy or blocked, and what was waited for.
+void lp_blame(const lp_analysis *analysis, lp_hitch *hitch);
+/// Keeps a cause from another thread until then, taking over its note.
+bool lp_blame_add_suspect(lp_hitch *hitch, lp_cause cause);
+void lp_causes_truncate(lp_causes *causes, size_t count);
+
+#endif

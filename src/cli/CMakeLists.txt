@@ -1,0 +1,22 @@
+lapse_find(zstd zstd.h libzstd-dev REQUIRED)
+lapse_find(popt popt.h libpopt-dev REQUIRED)
+lapse_find(yajl yajl/yajl_gen.h libyajl-dev REQUIRED)
+lapse_find(csv csv.h libcsv-dev REQUIRED)
+
+# Reading captures and making sense of them. The tests link this too.
+set(reading_sources
+    capture/decode.c capture/reader.c
+    analyze/analysis.c analyze/blame.c analyze/excess.c analyze/fold.c analyze/frame_scope.c
+    analyze/frames.c analyze/outline.c analyze/rank.c analyze/slice.c analyze/tree.c
+    formats/buffer.c formats/chrome.c formats/perfetto.c formats/report_json.c
+    formats/report_text.c formats/run.c formats/table.c formats/text.c formats/trace.c
+    formats/words.c)
+list(TRANSFORM reading_sources PREPEND ../)
+add_library(lapse_reading STATIC ${reading_sources})
+target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zstd lapse_yajl lapse_csv)
+
+add_executable(lapse_cli export.c inbox.c input.c main.c options.c record.c remote.c report.c
+                         session.c)
+target_link_libraries(lapse_cli PRIVATE lapse_reading lapse_popt)
+set_target_properties(lapse_cli PROPERTIES OUTPUT_NAME lapse
+                                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

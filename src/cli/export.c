@@ -1,0 +1,135 @@
+#include "cli/input.h"
+#include "formats/table.h"
+#include "formats/text.h"
+#include "formats/trace.h"
+
+#include <errno.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+typedef struct export_job {
+    lp_cli_input input;
+    char *path, *format_name, *table;
+    const lp_trace_format *format; // null for CSV
+    lp_output output;
+    lp_buffer buffer;
+} export_job;
+
+static bool choose_format(export_job *job) {
+    static const struct {
+        const char *name;
+        const lp_trace_format *format;
+    } formats[] = {{"pftrace", &lp_perfetto_format},
+                   {"perfetto-trace", &lp_perfetto_format},
+                   {"json", &lp_chrome_format},
+                   {"csv", NULL}};
+    if (!job->path)
+        return lp_say("give the file to write, as in -o run.pftrace, -o run.json or -o run.csv");
+    const char *dot = strrchr(job->path, '.');
+    const char *name = job->format_name ? job->format_name : dot ? dot + 1 : "";
+    for (size_t i = 0; i < LP_COUNT(formats); i++) {
+        if (strcasecmp(name, formats[i].name) != 0) continue;
+        job->format = formats[i].format;
+        const lp_cli_input *input = &job->input;
+        if (job->format && (job->table || input->frame || input->frames || input->warmup)) {
+            return lp_say("--table, --frame, --frames and --warmup are only for CSV");
+        }
+        return !job->table || strcasecmp(job->table, "frames") == 0 ||
+               strcasecmp(job->table, "scopes") == 0 ||
+               lp_say("--table is frames or scopes, not \"%s\"", lp_printable(job->table).text);
+    }
+    return lp_say(
+        "unknown format \"%s\": end the name in .pftrace, .json or .csv, or give --format",
+        lp_printable(name).text);
+}
+
+static bool write_table(export_job *job) {
+    lp_run run = {0};
+    uint32_t number = 0;
+    const bool is_fine = lp_input_choose_process(&job->input, &number) &&
+                         lp_input_analyse(&job->input, number, &run);
+    if (is_fine) {
+        const bool wants_frames =
+            job->table ? strcasecmp(job->table, "frames") == 0 : run.analysis.stats.count > 0;
+        (wants_frames ? lp_write_frame_table : lp_write_scope_table)(&job->buffer, &run);
+        if (wants_frames && !job->table)
+            lp_say("this table has a row for each frame; --table scopes gives one for each scope");
+        if (job->input.capture.process_count > 1)
+            lp_say("this table is of %s, one of %u processes; see --process",
+                   lp_printable(run.process.name).text, job->input.capture.process_count);
+        const uint64_t lost =
+            run.analysis.lost[LP_LOST_SCOPES] + run.process.refused[LP_REFUSED_SCOPES];
+        if (lost > 0)
+            lp_say("%s scopes were lost, and are not in this table", lp_grouped(lost).text);
+    }
+    lp_run_release(&run);
+    return is_fine;
+}
+
+// All processes, unless an option speaks of just one.
+static bool write_trace(export_job *job) {
+    lp_cli_input *input = &job->input;
+    uint32_t first = 0, end = input->capture.process_count;
+    if (input->process || input->stream || input->frame_scope) {
+        if (!lp_input_choose_process(input, &first)) return false;
+        end = first + 1;
+    }
+    input->query.keeps_hot_periods = true;
+    lp_trace trace = {job->format, &job->buffer, .origin = lp_capture_begin(&input->capture)};
+    trace.format->start(&trace);
+    bool is_fine = true;
+    for (uint32_t number = first; number < end && is_fine && job->buffer.error == 0; number++) {
+        lp_run run;
+        is_fine = lp_input_analyse(input, number, &run) &&
+                  (lp_trace_add(&trace, &run) || job->buffer.error != 0 || lp_input_fail(input));
+        lp_run_release(&run);
+    }
+    trace.format->finish(&trace);
+    lp_trace_release(&trace);
+    return is_fine;
+}
+
+static bool cannot_write(const export_job *job, int error) {
+    return lp_say("cannot write %s: %s", lp_printable(job->path).text, strerror(error));
+}
+
+static bool run_export(export_job *job) {
+    struct stat from, to;
+    if (fstat(job->input.file, &from) == 0 && stat(job->path, &to) == 0 &&
+        from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
+        return lp_say("the output would replace the capture itself");
+    }
+    if (!lp_output_open(&job->output, job->path, LP_OUTPUT_TYPED)) return cannot_write(job, errno);
+    job->buffer.output = &job->output;
+    const bool was_read = job->format ? write_trace(job) : write_table(job);
+    lp_buffer_flush(&job->buffer);
+    const bool is_kept = lp_output_close(&job->output, was_read && job->buffer.error == 0);
+    if (was_read && !is_kept)
+        return cannot_write(job, job->buffer.error ? job->buffer.error : errno);
+    if (is_kept && job->input.capture.is_cut)
+        lp_say("the capture was cut short; its whole blocks were exported");
+    return is_kept;
+}
+
+int lp_command_export(int argc, const char **argv) {
+    static export_job job; // too large for the stack
+    lp_input_init(&job.input);
+    const struct poptOption options[] = {
+        {"output", 'o', POPT_ARG_STRING, &job.path, 0, "The file to write: .pftrace, .json or .csv",
+         "OUT"},
+        {"format", 0, POPT_ARG_STRING, &job.format_name, 0,
+         "pftrace, json or csv, whatever the file's name", "FORMAT"},
+        {"table", 0, POPT_ARG_STRING, &job.table, 0,
+         "For CSV: frames (the default, if there are any) or scopes", "TABLE"},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.source_options, 0, "What to read:", NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.range_options, 0,
+         "Which frames, for CSV:", NULL},
+        POPT_AUTOHELP POPT_TABLEEND};
+    poptContext context = lp_parse_options(argc, argv, options, "[OPTION...] FILE -o OUT", 0);
+    if (!context) return LP_EXIT_ERROR;
+    const bool is_fine =
+        choose_format(&job) && lp_input_open(&job.input, context) && run_export(&job);
+    lp_input_release(&job.input);
+    lp_free_options(context, options);
+    return is_fine ? LP_EXIT_FINE : LP_EXIT_ERROR;
+}

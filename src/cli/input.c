@@ -1,0 +1,219 @@
+#include "cli/input.h"
+
+#include "cli/remote.h"
+#include "formats/text.h"
+#include "formats/words.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_LISTED = 20 };
+
+void lp_input_init(lp_cli_input *input) {
+    *input =
+        (lp_cli_input){.file = -1,
+                       .source_options =
+                           {
+                               {"pid", 'p', POPT_ARG_STRING, &input->pid, 0,
+                                "Read what a running program's rings hold now, not a file", "PID"},
+                               {"process", 0, POPT_ARG_STRING, &input->process, 0,
+                                "Take this process, by name or pid", "NAME"},
+                               {"stream", 0, POPT_ARG_STRING, &input->stream, 0,
+                                "Take the frames of this named stream", "NAME"},
+                               {"frame-scope", 0, POPT_ARG_STRING, &input->frame_scope, 0,
+                                "Start a frame at each start of this scope or mark", "NAME"},
+                           },
+                       .range_options = {
+                           {"frame", 0, POPT_ARG_STRING, &input->frame, 0,
+                            "Take only this frame, and explain it", "N"},
+                           {"frames", 0, POPT_ARG_STRING, &input->frames, 0,
+                            "Take only these frames: 100-200, 100- or -200", "A-B"},
+                           {"warmup", 0, POPT_ARG_STRING, &input->warmup, 0,
+                            "Leave out the start: 2s, 500ms", "TIME"},
+                           {"budget", 0, POPT_ARG_STRING, &input->budget, 0,
+                            "Count every longer frame as a hitch: 16.7ms, 60fps", "TIME"},
+                       }};
+}
+
+void lp_input_release(lp_cli_input *input) {
+    lp_capture_release(&input->capture);
+    if (input->file >= 0) close(input->file);
+}
+
+bool lp_input_fail(const lp_cli_input *input) {
+    const lp_capture_error *error = &input->capture.error;
+    if (!error->is_damage) return lp_say("%s: %s", lp_printable(input->name).text, error->what);
+    return lp_say("%s: %s (at offset %" PRIu64 ")", lp_printable(input->name).text, error->what,
+                  error->offset);
+}
+
+// ---- Options ----
+
+static bool parse_frames(char *text, lp_query *query) {
+    const size_t first_length = strcspn(text, "-:.");
+    const char *last = text + first_length + strspn(text + first_length, "-:.");
+    if (text[first_length] == '\0') last = text;
+    text[first_length] = '\0';
+    if (text[0] == '\0' && last[0] == '\0') return lp_say("--frames needs a range such as 100-200");
+    if (text[0] != '\0' && strcmp(text, "0") != 0 &&
+        !lp_parse_count("--frames", text, &query->first_frame))
+        return false;
+    if (last[0] != '\0' && !lp_parse_count("--frames", last, &query->last_frame)) return false;
+    return query->last_frame == 0 || query->first_frame <= query->last_frame ||
+           lp_say("--frames ends before it starts");
+}
+
+static bool parse_query(lp_cli_input *input) {
+    lp_query *query = &input->query;
+    if (input->frame && input->frames) return lp_say("give either --frame or --frames");
+    if (input->stream && input->frame_scope) return lp_say("give either --stream or --frame-scope");
+    if (input->frames && !parse_frames(input->frames, query)) return false;
+    if (input->frame) {
+        if (!lp_parse_count("--frame", input->frame, &query->first_frame)) return false;
+        query->last_frame = query->first_frame;
+        query->explains_every_frame = true;
+    }
+    if (input->warmup && !lp_parse_time("--warmup", input->warmup, 0, &query->warmup)) return false;
+    if (input->budget && !lp_parse_time("--budget", input->budget, 1e6, &query->budget))
+        return false;
+    return !input->budget || query->budget > 0 || lp_say("--budget must be more than zero");
+}
+
+// ---- Opening ----
+
+// A snapshot is a capture in memory, so that the rest is the same as for a file.
+static bool take_snapshot(lp_cli_input *input) {
+    int pid;
+    const int arena = lp_parse_pid(input->pid, &pid) ? lp_remote_find(pid) : -1;
+    if (arena < 0) return false;
+    snprintf(input->name, sizeof input->name, "process %d", pid);
+    lp_output output = {.handle = input->file = memfd_create("lapse-snapshot", MFD_CLOEXEC)};
+    lp_block_writer *blocks = lp_block_writer_create(&output);
+    if (!blocks) return lp_say("out of memory");
+
+    lp_remote *remote = lp_remote_open(arena, pid, blocks);
+    if (remote && lp_remote_copy(remote, true)) lp_process_writer_flush(&remote->writer);
+    if (remote) lp_remote_close(remote);
+    const lapse_result result = lp_block_writer_finish(blocks);
+    return remote &&
+           (result == LAPSE_OK || lp_say("cannot take a snapshot: %s", lapse_result_text(result)));
+}
+
+bool lp_input_open(lp_cli_input *input, poptContext context) {
+    const char *path = poptGetArg(context);
+    if (!path == !input->pid || poptPeekArg(context))
+        return lp_say("give one capture file, or --pid. See %s --help.",
+                      poptGetInvocationName(context));
+    if (!parse_query(input)) return false;
+    if (path) {
+        snprintf(input->name, sizeof input->name, "%s", path);
+        input->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    } else if (!take_snapshot(input)) {
+        return false;
+    }
+    struct stat status;
+    if (input->file < 0 || fstat(input->file, &status) != 0)
+        return lp_say("%s: %s", lp_printable(input->name).text, strerror(errno));
+    if (!S_ISREG(status.st_mode)) {
+        return lp_say("%s: a capture must be a file, and this is %s",
+                      lp_printable(input->name).text,
+                      S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
+    }
+    return lp_capture_open(&input->capture, input->file, (uint64_t)status.st_size) ||
+           lp_input_fail(input);
+}
+
+// ---- Choosing ----
+
+// Whether --process names it. With `lists`, prints it instead.
+static bool try_process(lp_cli_input *input, uint32_t number, bool lists, bool *matches) {
+    lp_process process = {0};
+    const bool was_read = lp_capture_describe(&input->capture, number, &process);
+    char pid[16];
+    snprintf(pid, sizeof pid, "%" PRIu32, process.system_id);
+    *matches = strcmp(input->process, process.name) == 0 || strcmp(input->process, pid) == 0;
+    if (was_read && lists) fprintf(stderr, "  %s (pid %s)\n", lp_printable(process.name).text, pid);
+    lp_process_release(&process);
+    return was_read || lp_input_fail(input);
+}
+
+bool lp_input_choose_process(lp_cli_input *input, uint32_t *number) {
+    const lp_capture *capture = &input->capture;
+    uint64_t most_marks = 0, most_edges = 0;
+    bool has_found = false, matches = true;
+    for (uint32_t i = 0; i < capture->process_count; i++) {
+        if (input->process && !try_process(input, i, false, &matches)) return false;
+        const uint64_t marks = lp_capture_count(capture, i, LP_BLOCK_FRAMES),
+                       edges = lp_capture_count(capture, i, LP_BLOCK_TIMELINE);
+        if (!matches ||
+            (has_found && (marks < most_marks || (marks == most_marks && edges <= most_edges))))
+            continue;
+        *number = i;
+        most_marks = marks;
+        most_edges = edges;
+        has_found = true;
+    }
+    if (has_found) return true;
+    lp_say("there is no process \"%s\". The capture has:", lp_printable(input->process).text);
+    for (uint32_t i = 0;
+         i < LP_MIN(capture->process_count, MAX_LISTED) && try_process(input, i, true, &matches);)
+        i++;
+    return false;
+}
+
+static bool choose_stream(const lp_cli_input *input, lp_run *run) {
+    // Backwards, so that a stream really called "default" wins.
+    for (size_t i = run->streams.count; i-- > 0;) {
+        run->stream = &run->streams.items[i];
+        if (strcmp(input->stream, lp_stream_name(&run->process, run->stream->name)) == 0)
+            return true;
+    }
+    lp_say("there is no stream \"%s\". The process has:", lp_printable(input->stream).text);
+    for (size_t i = 0; i < run->streams.count; i++) {
+        const lp_frame_stream *stream = &run->streams.items[i];
+        fprintf(stderr, "  %s (%zu frames)\n",
+                lp_printable(lp_stream_name(&run->process, stream->name)).text,
+                stream->list.frames.count);
+    }
+    return false;
+}
+
+static bool frame_by_scope(const lp_cli_input *input, lp_run *run) {
+    uint32_t name = 1;
+    while (name < run->process.sites.count &&
+           strcmp(input->frame_scope, lp_process_text(&run->process, name)) != 0)
+        name++;
+    if (name >= run->process.sites.count)
+        return lp_say("there is no scope or mark \"%s\"", lp_printable(input->frame_scope).text);
+    if (!lp_run_frame_by_scope(run, name)) return lp_input_fail(input);
+    return run->stream->list.frames.count > 0 ||
+           lp_say("\"%s\" never starts twice on one thread, so it makes no frames",
+                  lp_printable(input->frame_scope).text);
+}
+
+static bool check_range(const lp_cli_input *input, const lp_run *run) {
+    const lp_frame_list *list = &run->stream->list;
+    const bool asks_for_frames = input->frame || input->frames;
+    if (list->frames.count == 0) {
+        if (asks_for_frames) return lp_say("there are no frames to choose from");
+        return run->analysis.from <= run->analysis.end || lp_say("--warmup is longer than the run");
+    }
+    if (run->analysis.stats.count > 0) return true;
+    return lp_say("no frame is %s: there are frames %" PRIu64 " to %" PRIu64 ", over %s ms",
+                  asks_for_frames ? "in that range" : "left after --warmup",
+                  list->frames.items[0].number, LP_LAST(&list->frames).number,
+                  lp_exact_ms(LP_LAST(&list->frames).end - list->frames.items[0].begin).text);
+}
+
+bool lp_input_analyse(lp_cli_input *input, uint32_t number, lp_run *run) {
+    *run = (lp_run){.capture = &input->capture, .number = number};
+    if (!lp_run_load(run)) return lp_input_fail(input);
+    if (input->stream && !choose_stream(input, run)) return false;
+    if (input->frame_scope && !frame_by_scope(input, run)) return false;
+    return (lp_run_analyse(run, input->query) || lp_input_fail(input)) && check_range(input, run);
+}

@@ -1,0 +1,38 @@
+// From the command line to an analysed run: which capture, process, stream and frames.
+
+#ifndef LP_INPUT_H
+#define LP_INPUT_H
+
+#include "cli/cli.h"
+#include "formats/run.h"
+
+/// The options as typed, and what was opened.
+typedef struct lp_cli_input {
+    char *pid, *process, *stream, *frame_scope, *frames, *frame, *warmup, *budget;
+    struct poptOption source_options[5], range_options[5];
+
+    char name[LP_MAX_TEXT_BYTES + 1]; ///< For messages.
+    int file;
+    lp_capture capture;
+    lp_query query;
+} lp_cli_input;
+
+/// Fills in the two option tables, for a command to include.
+void lp_input_init(lp_cli_input *input);
+void lp_input_release(lp_cli_input *input);
+
+// On failure, each of these has printed a message.
+
+/// Opens the file that is the context's one argument, or takes a snapshot of --pid.
+bool lp_input_open(lp_cli_input *input, poptContext context);
+
+/// The process that --process names, or else the one with most frames.
+bool lp_input_choose_process(lp_cli_input *input, uint32_t *number);
+
+/// Loads and analyses one process. The caller releases `run`, whatever the result.
+bool lp_input_analyse(lp_cli_input *input, uint32_t number, lp_run *run);
+
+/// Prints the capture's error.
+bool lp_input_fail(const lp_cli_input *input);
+
+#endif

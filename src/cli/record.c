@@ -1,0 +1,187 @@
+#include "cli/cli.h"
+#include "cli/inbox.h"
+#include "cli/session.h"
+#include "formats/text.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// Well within the time that a thread at full rate needs to fill its ring.
+enum { PAUSE_FOR_LARGE_RINGS_NS = 2000000, PAUSE_FOR_DEFAULT_RINGS_NS = 300000 };
+
+// For a launcher's child to start recording, and for a program to act on Ctrl-C.
+static const int64_t grace_ns = 3000000000;
+
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+static volatile sig_atomic_t stops_asked, signal_to_pass_on;
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+    (void)context;
+    if (number == SIGCHLD) return; // only there to end a pause
+    stops_asked++;
+    if (info->si_code != SI_KERNEL)
+        signal_to_pass_on = number; // a terminal's reached the program too
+}
+
+static void catch_signals(void) {
+    const struct sigaction action = {.sa_sigaction = on_signal,
+                                     .sa_flags = SA_SIGINFO | SA_RESTART};
+    for (size_t i = 0; i < LP_COUNT(stop_signals); i++) {
+        struct sigaction former;
+        sigaction(stop_signals[i], &action, &former);
+        if (stop_signals[i] == SIGHUP && former.sa_handler == SIG_IGN)
+            sigaction(SIGHUP, &former, NULL); // nohup
+    }
+    sigaction(SIGCHLD, &action, NULL);
+}
+
+static void pause_for(const lp_session *session, int wake_on) {
+    ppoll(&(struct pollfd){wake_on, POLLIN, 0}, 1, &(struct timespec){0, session->pause}, NULL);
+}
+
+static int attach(const char *path, const char *pid_text) {
+    int pid;
+    lp_session session;
+    const int arena = lp_parse_pid(pid_text, &pid) ? lp_remote_find(pid) : -1;
+    if (arena < 0) return LP_EXIT_ERROR;
+    catch_signals();
+    if (!lp_session_start(&session, path, PAUSE_FOR_DEFAULT_RINGS_NS)) return LP_EXIT_ERROR;
+    const bool is_attached = lp_session_add(&session, arena, pid);
+    while (lp_session_step(&session) && session.remotes.count > 0 && !stops_asked)
+        pause_for(&session, -1);
+    return lp_session_finish(&session) && is_attached ? LP_EXIT_FINE : LP_EXIT_ERROR;
+}
+
+// ---- Running a command ----
+
+typedef struct launch {
+    lp_session session;
+    lp_inbox inbox;
+    pid_t child;
+    int status;
+    bool has_exited, has_descendants;
+    int64_t deadline; // once the command has exited, or a stop was asked for
+} launch;
+
+static void take_new_arenas(launch *run) {
+    for (int arena, pid; lp_inbox_take(&run->inbox, &arena, &pid);)
+        lp_session_add(&run->session, arena, pid);
+}
+
+static void reap(launch *run) {
+    pid_t ended;
+    for (int status; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        run->session.next_check = 0;
+        if (ended != run->child) continue;
+        run->status = status;
+        run->has_exited = true;
+    }
+    run->has_descendants = ended == 0;
+}
+
+// A shell does not pass a signal on, so the programs that it started get it directly.
+static void pass_on_signal(const launch *run) {
+    const int number = signal_to_pass_on;
+    if (number == 0) return;
+    signal_to_pass_on = 0;
+    if (!run->has_exited) kill(run->child, number);
+    for (size_t i = 0; i < run->session.remotes.count; i++) {
+        const int pid = run->session.remotes.items[i]->pid;
+        if (pid > 0 && pid != run->child) kill(pid, number);
+    }
+}
+
+static bool is_over(launch *run) {
+    if (!run->has_descendants || stops_asked > 1) return true;
+    const bool is_recording = run->session.remotes.count > 0;
+    if (stops_asked && run->has_exited && !is_recording) return true;
+    if (!stops_asked && (!run->has_exited || is_recording)) {
+        run->deadline = 0;
+        return false;
+    }
+    if (run->deadline == 0) run->deadline = lp_monotonic_ns() + grace_ns;
+    return lp_monotonic_ns() > run->deadline;
+}
+
+static void follow(launch *run) {
+    // Each process that is being recorded takes a descriptor.
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    signal(SIGPIPE, SIG_IGN);
+    do {
+        pause_for(&run->session, run->inbox.listener);
+        reap(run);
+        take_new_arenas(run);
+        pass_on_signal(run);
+    } while (lp_session_step(&run->session) && !is_over(run));
+}
+
+// The capture is complete by now, so further signals are only the program's business.
+static int wait_for_status(launch *run) {
+    for (reap(run); !run->has_exited && stops_asked < 2; reap(run)) {
+        pass_on_signal(run);
+        usleep(10000);
+    }
+    if (!run->has_exited) return 128 + SIGINT;
+    if (WIFSIGNALED(run->status) && !stops_asked)
+        lp_say("the command was ended by a signal: %s", strsignal(WTERMSIG(run->status)));
+    return WIFSIGNALED(run->status) ? 128 + WTERMSIG(run->status) : WEXITSTATUS(run->status);
+}
+
+static int run_command(const char *path, const char **command) {
+    launch run = {0};
+    catch_signals();
+    if (!lp_session_start(&run.session, path, PAUSE_FOR_LARGE_RINGS_NS)) return LP_EXIT_ERROR;
+    bool has_started = lp_inbox_open(&run.inbox);
+    if (has_started) {
+        prctl(PR_SET_CHILD_SUBREAPER, 1); // to know whether a launcher left anything running
+        const int error =
+            posix_spawnp(&run.child, command[0], NULL, NULL, (char *const *)command, environ);
+        has_started = error == 0 ||
+                      lp_say("cannot run %s: %s", lp_printable(command[0]).text, strerror(error));
+    }
+    if (has_started) follow(&run);
+    lp_inbox_close(&run.inbox);
+    const bool is_written = lp_session_finish(&run.session);
+    if (!has_started) return LP_EXIT_ERROR;
+    if (run.session.processes == 0) {
+        lp_say("%s never recorded anything, so no file was written. Is it linked with lapse, and "
+               "built without LAPSE_DISABLE?",
+               lp_printable(command[0]).text);
+    }
+    const int status = wait_for_status(&run);
+    return is_written ? status : LP_EXIT_ERROR;
+}
+
+int lp_command_record(int argc, const char **argv) {
+    char *path = NULL, *pid = NULL;
+    const struct poptOption options[] = {{"output", 'o', POPT_ARG_STRING, &path, 0,
+                                          "The capture to write (default: capture.lapse)", "FILE"},
+                                         {"pid", 'p', POPT_ARG_STRING, &pid, 0,
+                                          "Attach to a running program, until it ends or Ctrl-C",
+                                          "PID"},
+                                         POPT_AUTOHELP POPT_TABLEEND};
+    poptContext context = lp_parse_options(
+        argc, argv, options, "[-o FILE] -- COMMAND... | --pid PID", POPT_CONTEXT_POSIXMEHARDER);
+    if (!context) return LP_EXIT_ERROR;
+
+    // The command's words are taken from argv, exactly as they were typed.
+    int words = 0;
+    while (poptGetArg(context)) words++;
+    int status = LP_EXIT_ERROR;
+    if (!words == !pid) {
+        lp_say("give a command, as in lapse record -- ./game, or --pid");
+    } else {
+        status = pid ? attach(path ? path : "capture.lapse", pid)
+                     : run_command(path ? path : "capture.lapse", argv + argc - words);
+    }
+    lp_free_options(context, options);
+    return status;
+}

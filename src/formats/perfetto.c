@@ -1,0 +1,205 @@
+// Perfetto's protobuf trace, written directly: a protobuf library costs more per scope than the
+// whole export may. Each process is one packet sequence, with its own interned names.
+
+#include "formats/text.h"
+#include "formats/trace.h"
+#include "model/varint.h"
+
+// Field numbers and values, from Perfetto's perfetto_trace.proto.
+enum { TRACE_PACKET = 1 };
+enum {
+    PACKET_TIMESTAMP = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_EVENT = 11,
+    PACKET_INTERNED = 12,
+    PACKET_FLAGS = 13,
+    PACKET_TRACK = 60
+};
+enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
+enum {
+    EVENT_ARG = 4,
+    EVENT_TYPE = 9,
+    EVENT_NAME_IID = 10,
+    EVENT_TRACK = 11,
+    EVENT_NAME = 23,
+    EVENT_LOCATION_IID = 34,
+    EVENT_DOUBLE = 44
+};
+enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
+enum { ARG_DOUBLE = 5, ARG_STRING = 6, ARG_NAME = 10 };
+enum { INTERNED_NAME = 2, INTERNED_LOCATION = 4, ENTRY_IID = 1, ENTRY_TEXT = 2, LOCATION_LINE = 4 };
+enum {
+    TRACK_UUID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_THREAD = 4,
+    TRACK_PARENT = 5,
+    TRACK_COUNTER = 8
+};
+enum { PROCESS_PID = 1, PROCESS_NAME = 6, THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
+enum { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES };
+
+// What has been written about a site.
+enum { HAS_NAME = 1, HAS_LOCATION = 2, HAS_COUNTER_TRACK = 4 };
+
+LP_INLINE uint8_t *put_int(uint8_t *at, uint32_t field, uint64_t value) {
+    return lp_put_varint(lp_put_varint(at, field << 3 | WIRE_VARINT), value);
+}
+
+static uint8_t *put_double(uint8_t *at, uint32_t field, double value) {
+    at = lp_put_varint(at, field << 3 | WIRE_FIXED64);
+    memcpy(at, &value, sizeof value);
+    return at + sizeof value;
+}
+
+static uint8_t *put_string(uint8_t *at, uint32_t field, const char *text) {
+    return lp_put_text(lp_put_varint(lp_put_varint(at, field << 3 | WIRE_BYTES), strlen(text)),
+                       text);
+}
+
+// Leaves one byte for the length, which is nearly always enough. Returns where the body starts.
+LP_INLINE uint8_t *open_message(uint8_t *at, uint32_t field) {
+    return lp_put_varint(at, field << 3 | WIRE_BYTES) + 1;
+}
+
+LP_INLINE uint8_t *close_message(uint8_t *body, uint8_t *end) {
+    const size_t length = (size_t)(end - body);
+    if (LP_UNLIKELY(length > 127)) {
+        const size_t extra = length >> 14 ? 2 : 1;
+        memmove(body + extra, body, length);
+        end += extra;
+    }
+    lp_put_varint(body - 1, length);
+    return end;
+}
+
+LP_INLINE uint8_t *open_packet(lp_trace *trace) {
+    return open_message(lp_buffer_open(trace->out), TRACE_PACKET);
+}
+
+LP_INLINE void close_packet(lp_trace *trace, uint8_t *packet, uint8_t *at) {
+    lp_buffer_close(trace->out,
+                    close_message(packet, put_int(at, PACKET_SEQUENCE, trace->run->number + 2)));
+}
+
+// Threads and other tracks use their own numbers, which are below both of these.
+static uint64_t process_uuid(const lp_trace *trace) {
+    return (uint64_t)(trace->run->number + 1) << 32;
+}
+
+static uint64_t counter_uuid(const lp_trace *trace, uint32_t name) {
+    return process_uuid(trace) + name;
+}
+
+static void write_process(lp_trace *trace, const char *name) {
+    uint8_t *packet = open_packet(trace);
+    uint8_t *track = open_message(put_int(packet, PACKET_FLAGS, STATE_CLEARED), PACKET_TRACK);
+    uint8_t *process = open_message(put_int(track, TRACK_UUID, process_uuid(trace)), TRACK_PROCESS);
+    uint8_t *at = put_string(put_int(process, PROCESS_PID, trace->pid), PROCESS_NAME, name);
+    close_packet(trace, packet, close_message(track, close_message(process, at)));
+}
+
+static void write_child_track(lp_trace *trace, uint64_t uuid, const char *name, bool is_counter) {
+    uint8_t *packet = open_packet(trace);
+    uint8_t *track = open_message(packet, PACKET_TRACK);
+    uint8_t *at =
+        put_string(put_int(put_int(track, TRACK_UUID, uuid), TRACK_PARENT, process_uuid(trace)),
+                   TRACK_NAME, name);
+    if (is_counter) at = put_string(at, TRACK_COUNTER, ""); // an empty message
+    close_packet(trace, packet, close_message(track, at));
+}
+
+static void write_track(lp_trace *trace, uint32_t number, const char *name, bool is_thread) {
+    if (!is_thread) {
+        write_child_track(trace, number, name, false);
+        return;
+    }
+    uint8_t *packet = open_packet(trace);
+    uint8_t *track = open_message(packet, PACKET_TRACK);
+    uint8_t *thread = open_message(put_int(track, TRACK_UUID, number), TRACK_THREAD);
+    uint8_t *at = put_string(put_int(put_int(thread, THREAD_PID, trace->pid), THREAD_TID, number),
+                             THREAD_NAME, name);
+    close_packet(trace, packet, close_message(track, close_message(thread, at)));
+}
+
+LP_NOINLINE static uint8_t *put_interned(lp_trace *trace, uint8_t *at, uint32_t id) {
+    const lp_process *process = &trace->run->process;
+    const lp_site *site = &process->sites.items[id];
+    uint8_t *interned = at = open_message(at, PACKET_INTERNED);
+    if (!(trace->site_notes.items[site->name] & HAS_NAME)) {
+        uint8_t *entry = open_message(at, INTERNED_NAME);
+        at = close_message(entry, put_string(put_int(entry, ENTRY_IID, site->name), ENTRY_TEXT,
+                                             lp_name_utf8(process, id).text));
+    }
+    if (site->file) {
+        uint8_t *entry = open_message(at, INTERNED_LOCATION);
+        at = put_string(put_int(entry, ENTRY_IID, id), ENTRY_TEXT,
+                        lp_name_utf8(process, site->file).text);
+        at = close_message(entry, put_int(at, LOCATION_LINE, site->line));
+    }
+    trace->site_notes.items[site->name] |= HAS_NAME;
+    trace->site_notes.items[id] |= HAS_LOCATION;
+    return close_message(interned, at);
+}
+
+static uint8_t *put_arg(uint8_t *at, const lp_trace_arg *arg) {
+    uint8_t *body = open_message(at, EVENT_ARG);
+    at = put_string(body, ARG_NAME, arg->name);
+    return close_message(body, arg->text ? put_string(at, ARG_STRING, arg->text)
+                                         : put_double(at, ARG_DOUBLE, arg->number));
+}
+
+LP_INLINE void write_event(lp_trace *trace, const lp_trace_event *event, uint32_t type) {
+    uint8_t *packet = open_packet(trace);
+    uint8_t *at = put_int(packet, PACKET_TIMESTAMP, (uint64_t)event->time);
+    const bool uses_site = type != TYPE_END && !event->name;
+    if (uses_site) {
+        at = put_int(at, PACKET_FLAGS, NEEDS_STATE);
+        if (LP_UNLIKELY(!(trace->site_notes.items[event->site] & HAS_LOCATION)))
+            at = put_interned(trace, at, event->site);
+    }
+    uint8_t *body = open_message(at, PACKET_EVENT);
+    at = put_int(put_int(body, EVENT_TYPE, type), EVENT_TRACK, event->track);
+    if (uses_site) {
+        const lp_site *site = &trace->run->process.sites.items[event->site];
+        at = put_int(at, EVENT_NAME_IID, site->name);
+        if (site->file) at = put_int(at, EVENT_LOCATION_IID, event->site);
+    } else if (type != TYPE_END) {
+        at = put_string(at, EVENT_NAME, event->name);
+    }
+    for (size_t i = 0; i < event->arg_count; i++) at = put_arg(at, &event->args[i]);
+    close_packet(trace, packet, close_message(body, at));
+}
+
+static void write_begin(lp_trace *trace, const lp_trace_event *event) {
+    write_event(trace, event, TYPE_BEGIN);
+}
+
+static void write_end(lp_trace *trace, const lp_trace_event *event) {
+    write_event(trace, event, TYPE_END);
+}
+
+static void write_instant(lp_trace *trace, const lp_trace_event *event) {
+    write_event(trace, event, TYPE_INSTANT);
+}
+
+static void write_counter(lp_trace *trace, uint32_t name, int64_t time, double value) {
+    if (!(trace->site_notes.items[name] & HAS_COUNTER_TRACK)) {
+        write_child_track(trace, counter_uuid(trace, name),
+                          lp_name_utf8(&trace->run->process, name).text, true);
+        trace->site_notes.items[name] |= HAS_COUNTER_TRACK;
+    }
+    uint8_t *packet = open_packet(trace);
+    uint8_t *body = open_message(put_int(packet, PACKET_TIMESTAMP, (uint64_t)time), PACKET_EVENT);
+    uint8_t *at =
+        put_int(put_int(body, EVENT_TYPE, TYPE_COUNTER), EVENT_TRACK, counter_uuid(trace, name));
+    close_packet(trace, packet, close_message(body, put_double(at, EVENT_DOUBLE, value)));
+}
+
+static void write_nothing(lp_trace *trace) {
+    (void)trace;
+}
+
+const lp_trace_format lp_perfetto_format = {write_nothing, write_process, write_track,
+                                            write_begin,   write_end,     write_instant,
+                                            write_counter, write_nothing};

@@ -1,0 +1,472 @@
+// The report for a terminal: at most 100 columns and, unless asked for more, one screen.
+
+#include "analyze/outline.h"
+#include "formats/report.h"
+#include "formats/text.h"
+#include "formats/words.h"
+
+#include <inttypes.h>
+
+enum {
+    PLOT_COLUMNS = 80,
+    PLOT_ROWS = 3,
+    NAME_COLUMNS = 30,
+    PLACE_COLUMNS = 22,
+    FEW = 3, // rows of a minor list
+    SCREEN_ROWS = 40,
+    FEWEST_SCOPES = 5,
+    MOST_SCOPES = 15,
+};
+
+typedef struct page {
+    FILE *out;
+    const lp_run *run;
+    const lp_process *process;
+    const lp_analysis *analysis;
+    bool shows_all;
+} page;
+
+static size_t at_most(const page *to, size_t count, size_t limit) {
+    return to->shows_all ? count : LP_MIN(count, limit);
+}
+
+static void say_more(const page *to, size_t count, size_t shown) {
+    if (count > shown) fprintf(to->out, "  and %s more (--all)\n", lp_grouped(count - shown).text);
+}
+
+static const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+// Three significant digits or more, without an exponent.
+static lp_number in_ms(double ns) {
+    lp_number result;
+    const double ms = ns / 1e6;
+    snprintf(result.text, sizeof result.text, "%.*f",
+             ms >= 1000           ? 0
+             : ms >= 100          ? 1
+             : ms >= 1 || ms == 0 ? 2
+             : ms >= 0.01         ? 3
+                                  : 6,
+             ms);
+    return result;
+}
+
+static lp_number with_unit(double ns) {
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    lp_number result;
+    size_t unit = 0;
+    for (; ns >= 999.5 && unit + 1 < LP_COUNT(units); unit++) ns /= 1000;
+    snprintf(result.text, sizeof result.text, "%.*f %s",
+             unit == 0 || ns >= 99.95 ? 0
+             : ns >= 9.995            ? 1
+                                      : 2,
+             ns, units[unit]);
+    return result;
+}
+
+static lp_text name_of(const page *to, uint32_t site, int columns) {
+    return lp_fitted(lp_scope_name(to->process, site),
+                     to->shows_all ? (int)sizeof(lp_text) : columns);
+}
+
+// "  game.c:12", or nothing for a run-time name.
+static lp_text place_of(const page *to, uint32_t id) {
+    lp_text result = {""};
+    if (id == 0 || to->process->sites.items[id].file == 0) return result;
+    const lp_site *site = &to->process->sites.items[id];
+    const char *file = lp_process_text(to->process, site->file), *slash = strrchr(file, '/');
+    snprintf(result.text, sizeof result.text, "  %.400s:%" PRIu32,
+             lp_fitted(slash ? slash + 1 : file, PLACE_COLUMNS - 7).text, site->line);
+    return result;
+}
+
+static void print_padded(const page *to, const char *printable, int columns) {
+    const int spare = columns - lp_columns(printable);
+    fprintf(to->out, "%s%*s", printable, LP_MAX(spare, 0), "");
+}
+
+// ---- The run ----
+
+static void print_heading(const page *to) {
+    const lp_process *process = to->process;
+    uint64_t scopes = 0;
+    for (size_t i = 0; i < to->analysis->threads.count; i++)
+        scopes += to->analysis->threads.items[i].scopes;
+    fprintf(
+        to->out, "%s (pid %" PRIu32 "): %s, %s scope%s on %zu thread%s\n",
+        lp_fitted(process->name, NAME_COLUMNS).text, process->system_id,
+        with_unit((double)LP_MAX(to->analysis->end - LP_MAX(to->analysis->from, process->begin), 0))
+            .text,
+        lp_grouped(scopes).text, plural(scopes), to->analysis->threads.count,
+        plural(to->analysis->threads.count));
+
+    const size_t labels = at_most(to, process->label_count, FEW);
+    for (size_t i = 0; i < labels; i++) {
+        fprintf(to->out, "%s%s: %s", i ? ", " : "", name_of(to, process->labels[i].name, 10).text,
+                name_of(to, process->labels[i].value, 18).text);
+    }
+    if (labels > 0) fputs(labels < process->label_count ? ", …\n" : "\n", to->out);
+    if (to->run->capture->process_count > 1) {
+        fprintf(to->out,
+                "This is one of %" PRIu32
+                " processes: by default, the one with most frames. See --process.\n",
+                to->run->capture->process_count);
+    }
+    if (lp_clock_terms[process->clock].phrase)
+        fprintf(to->out, "Clock: %s.\n", lp_clock_terms[process->clock].phrase);
+    if (to->run->capture->is_cut) {
+        fprintf(to->out, "The file was cut short. This is what its first %s bytes hold.\n",
+                lp_grouped(to->run->capture->whole_bytes).text);
+    }
+}
+
+// ---- Frames ----
+
+static void print_lows(const page *to, const char *part, const lp_lows *lows) {
+    if (lows->percentile_fps == 0) return;
+    fprintf(to->out, "  %s low FPS: %.1f percentile, %.1f tail mean, %.1f time-weighted\n", part,
+            lows->percentile_fps, lows->tail_mean_fps, lows->time_weighted_fps);
+}
+
+// Each column shows its longest frame, so that no hitch is averaged away.
+static void print_plot(const page *to) {
+    static const char *const bars[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const lp_frame_stats *stats = &to->analysis->stats;
+    const size_t columns = LP_MIN(stats->count, PLOT_COLUMNS);
+    int eighths[PLOT_COLUMNS] = {0};
+    char flags[PLOT_COLUMNS + 1] = "";
+    memset(flags, ' ', columns);
+    for (size_t i = 0; i < stats->count; i++) {
+        const lp_frame *frame = &to->analysis->frames[i];
+        const size_t column = i * columns / stats->count;
+        const int height =
+            (int)((double)lp_frame_time(frame) / (double)LP_MAX(stats->max, 1) * 8 * PLOT_ROWS +
+                  0.5);
+        eighths[column] = LP_MAX(eighths[column], LP_MAX(height, 1));
+        if (frame->has_loss && flags[column] == ' ') flags[column] = '?';
+        if (frame->is_hitch) flags[column] = '^';
+    }
+    for (int row = PLOT_ROWS - 1; row >= 0; row--) {
+        fprintf(to->out, "%10s │",
+                row == PLOT_ROWS - 1 ? with_unit((double)stats->max).text
+                : row == 0           ? "0"
+                                     : "");
+        size_t length = columns;
+        while (length > 0 && eighths[length - 1] <= 8 * row) length--;
+        for (size_t column = 0; column < length; column++)
+            fputs(bars[LP_MIN(LP_MAX(eighths[column] - 8 * row, 0), 8)], to->out);
+        fputc('\n', to->out);
+    }
+    for (size_t length = columns; length > 0 && flags[length - 1] == ' ';) flags[--length] = '\0';
+    if (flags[0] != '\0')
+        fprintf(to->out, "%10s  %s\n", strchr(flags, '?') ? "? lost" : "hitches", flags);
+}
+
+static void print_frames(const page *to) {
+    const lp_frame_stats *stats = &to->analysis->stats;
+    if (stats->count == 0) {
+        fputs("\nNo frames: call lapse_frame() once a frame, or use --frame-scope.\n", to->out);
+        return;
+    }
+    fprintf(to->out, "\nFrames: %s (%" PRIu64 " to %" PRIu64 ")", lp_grouped(stats->count).text,
+            to->analysis->frames[0].number, to->analysis->frames[stats->count - 1].number);
+    if (to->run->stream->name)
+        fprintf(to->out, " of \"%s\"", name_of(to, to->run->stream->name, 16).text);
+    if (stats->fps > 0) fprintf(to->out, " at %.1f FPS", stats->fps);
+    size_t streams = 0;
+    for (size_t i = 0; i < to->run->streams.count; i++)
+        streams += to->run->streams.items[i].list.frames.count > 0;
+    if (streams > 1) fprintf(to->out, "; one of %zu streams, see --stream", streams);
+
+    fprintf(to->out, "\n  ms: avg %s  min %s  p50 %s  p95 %s  p99 %s  max %s",
+            in_ms(stats->mean).text, in_ms((double)stats->min).text, in_ms((double)stats->p50).text,
+            in_ms((double)stats->p95).text, in_ms((double)stats->p99).text,
+            in_ms((double)stats->max).text);
+    if (stats->count > 1) fprintf(to->out, "  change %s", in_ms(stats->mean_change).text);
+    fputc('\n', to->out);
+    print_lows(to, "1%", &stats->low_1);
+    print_lows(to, "0.1%", &stats->low_01);
+    if (stats->count > 1) print_plot(to);
+}
+
+// ---- Hitches ----
+
+static void print_change(const page *to, const lp_cause *cause) {
+    if (cause->usual == LP_ABSENT) {
+        fputs("no earlier frame to compare with", to->out);
+    } else if (cause->site == 0) {
+        fprintf(to->out, "usually %s", with_unit((double)cause->usual).text);
+    } else if (cause->kind == LP_SLOWER_CALLS) {
+        fprintf(to->out, "%s: %s in %s, usually %s", lp_cause_words[cause->kind],
+                with_unit((double)cause->self).text, lp_grouped(cause->calls).text,
+                with_unit((double)cause->usual).text);
+    } else if (cause->kind == LP_MORE_CALLS) {
+        fprintf(to->out, "%s: %s, usually %s", lp_cause_words[cause->kind],
+                lp_grouped(cause->calls).text, lp_grouped(cause->usual_calls).text);
+    } else {
+        fputs(lp_cause_words[cause->kind], to->out);
+    }
+}
+
+static void print_cause(const page *to, const lp_cause *cause, const char *role) {
+    char excess[64];
+    snprintf(excess, sizeof excess, "%s+%s", cause->is_estimate ? "~" : "",
+             with_unit((double)cause->excess).text);
+    if (role)
+        fprintf(to->out, "%14s %s, on %s:\n", "", role,
+                lp_fitted(to->analysis->threads.items[cause->thread].info.name, NAME_COLUMNS).text);
+    fprintf(to->out, "%13s  %s%s  ", excess, name_of(to, cause->site, 24).text,
+            place_of(to, cause->site).text);
+    print_change(to, cause);
+    if (cause->note.text || cause->note.has_number) fprintf(to->out, "\n%14s", "");
+    if (cause->note.text)
+        fprintf(to->out, " \"%s\"",
+                lp_fitted(cause->note.text, to->shows_all ? (int)sizeof(lp_text) : 60).text);
+    if (cause->note.has_number) fprintf(to->out, " %.15g", cause->note.number);
+    fputc('\n', to->out);
+}
+
+static void print_hitch(const page *to, const lp_hitch *hitch) {
+    const lp_frame *frame = hitch->frame;
+    fprintf(to->out, "  frame %" PRIu64 ": %s", frame->number,
+            with_unit((double)lp_frame_time(frame)).text);
+    if (hitch->usual != LP_ABSENT)
+        fprintf(to->out, ", usually %s", with_unit((double)hitch->usual).text);
+    if (hitch->state != LP_STATE_UNKNOWN) {
+        const uint64_t faults = (uint64_t)frame->minor_faults + frame->major_faults;
+        fprintf(to->out, "; %s (%s of CPU", lp_state_words[hitch->state],
+                with_unit((double)frame->cpu).text);
+        if (faults > 0)
+            fprintf(to->out, ", %s page fault%s", lp_grouped(faults).text, plural(faults));
+        if (frame->major_faults > 0)
+            fprintf(to->out, ", %" PRIu32 " from disk", frame->major_faults);
+        fputc(')', to->out);
+    }
+    fputc('\n', to->out);
+    if (hitch->is_unexplained) {
+        fputs("    This frame lost data, so nothing is blamed.\n", to->out);
+    } else if (hitch->causes.count == 0) {
+        fputs("    No scope took much longer than usual.\n", to->out);
+    } else if (frame->has_loss) {
+        fputs("    Another thread lost data in this frame.\n", to->out);
+    }
+    for (size_t i = 0; i < at_most(to, hitch->causes.count, 2); i++) {
+        if (!to->shows_all && hitch->causes.items[i].excess < hitch->causes.items[0].excess / 5)
+            break;
+        print_cause(to, &hitch->causes.items[i], NULL);
+        for (size_t j = 0; i == 0 && j < at_most(to, hitch->others.count, 1); j++) {
+            print_cause(to, &hitch->others.items[j],
+                        hitch->was_waited_for ? "waiting for" : "meanwhile");
+        }
+    }
+}
+
+static void print_hitches(const page *to) {
+    const lp_analysis *analysis = to->analysis;
+    if (analysis->stats.count == 0) return;
+    fprintf(to->out, "\nHitches: %s (%s)",
+            analysis->hitch_count ? lp_grouped(analysis->hitch_count).text : "none",
+            lp_hitch_rule(analysis->query.budget).text);
+    if (analysis->hitch_count > 0)
+        fprintf(to->out, ", %s over", with_unit((double)analysis->time_over).text);
+    fputc('\n', to->out);
+    const size_t shown = at_most(to, analysis->hitches.count, FEW);
+    for (size_t i = 0; i < shown; i++) print_hitch(to, &analysis->hitches.items[i]);
+    if (!to->shows_all) say_more(to, analysis->hitch_count, shown);
+}
+
+// ---- Scopes ----
+
+static void print_figures(const page *to, uint64_t calls, int64_t total, int64_t self,
+                          bool is_estimate) {
+    char texts[2][64];
+    snprintf(texts[0], sizeof texts[0], "%s%s", is_estimate ? "~" : "",
+             with_unit((double)self).text);
+    snprintf(texts[1], sizeof texts[1], "%s%s", is_estimate ? "~" : "",
+             with_unit((double)total).text);
+    fprintf(to->out, "%9s%9s%12s", texts[0], texts[1], lp_grouped(calls).text);
+}
+
+static int by_self(const void *left, const void *right) {
+    const lp_scope_row *a = *(const lp_scope_row *const *)left,
+                       *b = *(const lp_scope_row *const *)right;
+    return a->self != b->self ? LP_ORDER(b->self, a->self) : LP_ORDER(a, b);
+}
+
+static bool print_scopes(const page *to, size_t limit) {
+    const lp_analysis *analysis = to->analysis;
+    LP_ARRAY(const lp_scope_row *) rows = {0};
+    if (analysis->scopes.count == 0) return true;
+    if (!LP_EXTEND(&rows, analysis->scopes.count)) return false;
+    for (size_t i = 0; i < rows.count; i++) rows.items[i] = &analysis->scopes.items[i];
+    LP_SORT(&rows, by_self);
+
+    const size_t shown = at_most(to, rows.count, limit);
+    bool has_estimate = false;
+    for (size_t i = 0; i < shown; i++) has_estimate |= rows.items[i]->is_estimate;
+    fprintf(to->out, "\n%-*s%9s%9s%12s%9s%9s\n", NAME_COLUMNS,
+            has_estimate ? "Scopes (~ is an estimate)" : "Scopes", "self", "total", "calls", "mean",
+            "max");
+    for (size_t i = 0; i < shown; i++) {
+        const lp_scope_row *row = rows.items[i];
+        char mean[64];
+        snprintf(mean, sizeof mean, "%s%s", row->is_estimate ? "~" : "", with_unit(row->mean).text);
+        fputs("  ", to->out);
+        print_padded(to, name_of(to, row->site, NAME_COLUMNS - 2).text, NAME_COLUMNS - 2);
+        print_figures(to, row->calls, row->total, row->self, row->is_estimate);
+        fprintf(to->out, "%9s%9s%s\n", row->has_mean ? mean : "-",
+                row->has_max ? with_unit((double)row->max).text : "-",
+                place_of(to, row->site).text);
+    }
+    say_more(to, rows.count, shown);
+    LP_RELEASE(&rows);
+    return true;
+}
+
+static bool print_tree(const page *to) {
+    enum { TREE_COLUMNS = 48, MAX_INDENT = 32 };
+    lp_outline outline = {0};
+    const bool has_memory = lp_outline_of(to->analysis, &outline);
+    if (outline.count > 0)
+        fprintf(to->out, "\n%-*s%9s%9s%12s\n", TREE_COLUMNS, "Call tree (~ is an estimate)", "self",
+                "total", "calls");
+    for (const lp_outline_row *row = outline.items; row < outline.items + outline.count; row++) {
+        const lp_node *node = row->node;
+        if (node->site == 0) {
+            fprintf(to->out, "  %s\n",
+                    lp_printable(to->analysis->threads.items[node->thread].info.name).text);
+            continue;
+        }
+        int indent = fprintf(to->out, "  %*s", LP_MIN(2 * (int)row->depth, MAX_INDENT), "");
+        if (2 * row->depth > MAX_INDENT) indent += fprintf(to->out, "%" PRIu32 " ", row->depth);
+        if (node->is_merged) indent += fprintf(to->out, "(merged) ");
+        print_padded(to, name_of(to, node->site, LP_MAX(TREE_COLUMNS - indent, 8)).text,
+                     TREE_COLUMNS - indent);
+        print_figures(to, node->calls, node->total, node->self, node->is_hot);
+        fprintf(to->out, "%s\n", place_of(to, node->site).text);
+    }
+    LP_RELEASE(&outline);
+    return has_memory;
+}
+
+static void print_series(const page *to) {
+    if (to->analysis->series.count > 0)
+        fprintf(to->out, "\n%-*s%12s%14s%14s%14s\n", NAME_COLUMNS, "Counters and marks", "count",
+                "min", "avg", "max");
+    for (size_t i = 0; i < to->analysis->series.count; i++) {
+        const lp_series_row *row = &to->analysis->series.items[i];
+        fputs("  ", to->out);
+        print_padded(to, name_of(to, row->site, NAME_COLUMNS - 2).text, NAME_COLUMNS - 2);
+        fprintf(to->out, "%12s", lp_grouped(row->count).text);
+        if (!row->is_mark)
+            fprintf(to->out, "%14.8g%14.8g%14.8g", row->min, row->sum / (double)row->count,
+                    row->max);
+        fputc('\n', to->out);
+    }
+}
+
+// ---- What else the reader should know ----
+
+static void print_open_scopes(const page *to) {
+    size_t count = 0;
+    for (size_t i = 0; i < to->analysis->threads.count; i++) {
+        const lp_thread_row *thread = &to->analysis->threads.items[i];
+        if (thread->open.count == 0 || (++count > FEW && !to->shows_all)) continue;
+        const size_t first = thread->open.count - at_most(to, thread->open.count, FEW);
+        fprintf(to->out, "Still open on %s: %s", lp_fitted(thread->info.name, 15).text,
+                first ? "… > " : "");
+        for (size_t depth = first; depth < thread->open.count; depth++) {
+            fprintf(to->out, "%s%s", depth > first ? " > " : "",
+                    name_of(to, thread->open.items[depth].site,
+                            48 / (int)LP_MIN(thread->open.count, FEW))
+                        .text);
+        }
+        fprintf(to->out, " (%s)\n",
+                with_unit((double)LP_MAX(thread->end - LP_LAST(&thread->open).begin, 0)).text);
+    }
+    say_more(to, count, at_most(to, count, FEW));
+}
+
+static void print_advice(const page *to) {
+    size_t count = 0;
+    for (const lp_scope_row *row = to->analysis->scopes.items;
+         row < to->analysis->scopes.items + to->analysis->scopes.count; row++) {
+        if (!row->should_be_hot || (++count > 2 && !to->shows_all)) continue;
+        fprintf(to->out, "Use LAPSE_SCOPE_HOT for %s%s: %s calls of %s\n",
+                name_of(to, row->site, 22).text, place_of(to, row->site).text,
+                lp_grouped(row->calls).text, with_unit(row->mean).text);
+    }
+    say_more(to, count, at_most(to, count, 2));
+
+    const size_t shown = at_most(to, to->process->misuse_count, FEW + 1);
+    for (const lp_misuse *misuse = to->process->misuses; misuse < to->process->misuses + shown;
+         misuse++) {
+        fprintf(to->out, "Misuse: %s%s %s, %s time%s\n",
+                misuse->site ? name_of(to, misuse->site, 22).text : "other sites",
+                place_of(to, misuse->site).text, lp_misuse_terms[misuse->kind].phrase,
+                lp_grouped(misuse->count).text, plural(misuse->count));
+    }
+    say_more(to, to->process->misuse_count, shown);
+}
+
+static void print_losses(const page *to) {
+    const lp_analysis *analysis = to->analysis;
+    int lines = 0;
+    for (size_t i = 0; i < LP_LOSS_KINDS; i++) {
+        if (analysis->lost[i])
+            lines += fprintf(to->out, "Lost: %s %s, overwritten before they were read\n",
+                             lp_grouped(analysis->lost[i]).text, lp_loss_terms[i].phrase);
+    }
+    if (to->run->stream->list.lost_marks)
+        lines += fprintf(to->out, "Lost: %s frames, overwritten before they were read\n",
+                         lp_grouped(to->run->stream->list.lost_marks).text);
+    for (size_t i = 0; i < LP_REFUSALS; i++) {
+        if (to->process->refused[i])
+            lines += fprintf(to->out, "Lost: %s %s\n", lp_grouped(to->process->refused[i]).text,
+                             lp_refusal_terms[i].phrase);
+    }
+    if (analysis->frames_with_loss)
+        lines += fprintf(
+            to->out, "Frames that lost data: %s. Their times are right, but scopes are missing.\n",
+            lp_grouped(analysis->frames_with_loss).text);
+    if (lines == 0 && !to->run->capture->is_cut) fputs("Nothing was lost.\n", to->out);
+}
+
+static void print_top(const page *to) {
+    print_heading(to);
+    print_frames(to);
+    print_hitches(to);
+}
+
+static void print_bottom(const page *to) {
+    fputc('\n', to->out);
+    print_open_scopes(to);
+    print_advice(to);
+    print_losses(to);
+}
+
+// The table of scopes gets the rows that the rest leaves over.
+static size_t rows_for_scopes(page dry_run) {
+    char *text = NULL;
+    size_t length = 0, rows = 3;
+    dry_run.out = open_memstream(&text, &length);
+    if (!dry_run.out) return FEWEST_SCOPES;
+    print_top(&dry_run);
+    print_bottom(&dry_run);
+    fclose(dry_run.out);
+    for (size_t i = 0; i < length; i++) rows += text[i] == '\n';
+    free(text);
+    return LP_MIN(LP_MAX(SCREEN_ROWS - LP_MIN(rows, SCREEN_ROWS), FEWEST_SCOPES), MOST_SCOPES);
+}
+
+bool lp_report_text(FILE *out, const lp_run *run, lp_report_options options) {
+    const page to = {out, run, &run->process, &run->analysis, options.shows_all};
+    print_top(&to);
+    if (!(options.shows_tree ? print_tree(&to)
+                             : print_scopes(&to, to.shows_all ? 0 : rows_for_scopes(to))))
+        return false;
+    if (to.shows_all) print_series(&to);
+    print_bottom(&to);
+    return true;
+}

@@ -1,0 +1,61 @@
+#include "formats/run.h"
+
+#include "analyze/frame_scope.h"
+
+static bool out_of_memory(lp_run *run) {
+    run->capture->error = (lp_capture_error){.what = "out of memory"};
+    return false;
+}
+
+static bool take_frames(void *self, const lp_frame_batch *batch) {
+    lp_run *run = self;
+    if (batch->stream != LP_LAST(&run->streams).name &&
+        !LP_PUSH(&run->streams, (lp_frame_stream){.name = batch->stream}))
+        return false;
+    return lp_frame_list_add(&LP_LAST(&run->streams).list, batch);
+}
+
+static bool read_into(lp_run *run, int64_t from, int64_t to, lp_sink sink) {
+    return lp_capture_read(run->capture, run->number, &run->process, from, to, &sink);
+}
+
+bool lp_run_load(lp_run *run) {
+    if (!LP_EXTEND(&run->streams, 1)) return out_of_memory(run);
+    if (!lp_capture_describe(run->capture, run->number, &run->process) ||
+        !read_into(run, 0, INT64_MAX, (lp_sink){.self = run, .frames = take_frames})) {
+        return false;
+    }
+    run->stream = run->streams.items;
+    for (size_t i = 1; i < run->streams.count && run->streams.items[0].list.frames.count == 0;
+         i++) {
+        if (run->streams.items[i].list.frames.count > run->stream->list.frames.count)
+            run->stream = &run->streams.items[i];
+    }
+    return true;
+}
+
+bool lp_run_frame_by_scope(lp_run *run, uint32_t name) {
+    if (!LP_EXTEND(&run->streams, run->streams.count + 1)) return out_of_memory(run);
+    lp_frame_scope finder = {.process = &run->process, .name = name};
+    const bool was_read = read_into(run, 0, INT64_MAX, lp_frame_scope_sink(&finder));
+    lp_frame_scope_finish(&finder);
+    run->stream = &LP_LAST(&run->streams);
+    *run->stream = (lp_frame_stream){name, finder.busiest};
+    return was_read;
+}
+
+bool lp_run_analyse(lp_run *run, lp_query query) {
+    lp_analysis *analysis = &run->analysis;
+    if (!lp_analysis_start(analysis, &run->process, &run->stream->list, query))
+        return out_of_memory(run);
+    if (!read_into(run, analysis->read_from, analysis->to, lp_analysis_sink(analysis)))
+        return false;
+    return lp_analysis_finish(analysis) || out_of_memory(run);
+}
+
+void lp_run_release(lp_run *run) {
+    lp_analysis_release(&run->analysis);
+    for (size_t i = 0; i < run->streams.count; i++) LP_RELEASE(&run->streams.items[i].list.frames);
+    LP_RELEASE(&run->streams);
+    lp_process_release(&run->process);
+}

@@ -1,0 +1,96 @@
+#include "formats/table.h"
+
+#include "formats/text.h"
+#include "formats/words.h"
+
+#include <csv.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+// Every cell is written with a comma after it, and the row's last becomes the line's end.
+
+static uint8_t *cell(uint8_t *at, bool is_present, const char *plain) {
+    return lp_put_text(is_present ? lp_put_text(at, plain) : at, ",");
+}
+
+static uint8_t *count_cell(uint8_t *at, bool is_present, uint64_t count) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, count);
+    return cell(at, is_present, digits);
+}
+
+static uint8_t *ms_cell(uint8_t *at, bool is_present, int64_t ns) {
+    return cell(at, is_present, lp_exact_ms(is_present ? ns : 0).text);
+}
+
+// A spreadsheet would run a name such as "=1+1" as a formula, unless an apostrophe comes first.
+static uint8_t *text_cell(uint8_t *at, const char *text) {
+    if (text[0] == '\0') return cell(at, false, "");
+    char guarded[sizeof(lp_text) + 1];
+    const int length =
+        snprintf(guarded, sizeof guarded, "%s%s", strchr("=+-@\t\r", text[0]) ? "'" : "",
+                 lp_valid_utf8(text, strlen(text)).text);
+    return cell(at + csv_write(at, 2 * sizeof guarded + 2, guarded, (size_t)length), false, "");
+}
+
+static void end_row(lp_buffer *out, uint8_t *at) {
+    at[-1] = '\n';
+    lp_buffer_close(out, at);
+}
+
+void lp_write_frame_table(lp_buffer *out, const lp_run *run) {
+    const lp_analysis *analysis = &run->analysis;
+    lp_map hitch_places = {0};
+    for (size_t i = 0; i < analysis->hitches.count; i++) {
+        if (!lp_map_put(&hitch_places, analysis->hitches.items[i].frame->number, (uint32_t)i + 1))
+            out->error = ENOMEM;
+    }
+    end_row(out,
+            lp_put_text(lp_buffer_open(out), "frame,start_ms,ms,cpu_ms,minor_faults,major_faults,"
+                                             "waits,preemptions,hitch,lost_data,cause,"));
+    for (size_t i = 0; i < analysis->stats.count; i++) {
+        const lp_frame *frame = &analysis->frames[i];
+        const bool has_usage = frame->cpu != LP_ABSENT;
+        uint8_t *at = count_cell(lp_buffer_open(out), true, frame->number);
+        at = ms_cell(at, true, frame->begin - run->process.begin);
+        at = ms_cell(at, true, lp_frame_time(frame));
+        at = ms_cell(at, has_usage, frame->cpu);
+        at = count_cell(at, has_usage, frame->minor_faults);
+        at = count_cell(at, has_usage, frame->major_faults);
+        at = count_cell(at, has_usage, frame->waits);
+        at = count_cell(at, has_usage, frame->preemptions);
+        at = cell(at, true, frame->is_hitch ? "1" : "0");
+        at = cell(at, true, frame->has_loss ? "1" : "0");
+        const uint32_t place = lp_map_get(&hitch_places, frame->number);
+        const lp_hitch *hitch = place ? &analysis->hitches.items[place - 1] : NULL;
+        const lp_causes *causes = !hitch                  ? NULL
+                                  : hitch->was_waited_for ? &hitch->others
+                                                          : &hitch->causes;
+        end_row(out, text_cell(at, causes && causes->count
+                                       ? lp_scope_name(&run->process, causes->items[0].site)
+                                       : ""));
+    }
+    lp_map_release(&hitch_places);
+}
+
+void lp_write_scope_table(lp_buffer *out, const lp_run *run) {
+    const lp_analysis *analysis = &run->analysis;
+    end_row(out,
+            lp_put_text(lp_buffer_open(out),
+                        "name,calls,total_ms,self_ms,mean_ms,max_ms,estimate,open,file,line,"));
+    for (size_t i = 0; i < analysis->scopes.count; i++) {
+        const lp_scope_row *row = &analysis->scopes.items[i];
+        const lp_site *site = &run->process.sites.items[row->site];
+        uint8_t *at = text_cell(lp_buffer_open(out), lp_process_text(&run->process, row->site));
+        at = count_cell(at, true, row->calls);
+        at = ms_cell(at, true, row->total);
+        at = ms_cell(at, true, row->self);
+        at = ms_cell(at, row->has_mean, (int64_t)(row->mean + 0.5));
+        at = ms_cell(at, row->has_max, row->max);
+        at = count_cell(at, true, row->is_estimate);
+        at = count_cell(at, true, row->open);
+        at = text_cell(at, lp_process_text(&run->process, site->file));
+        end_row(out, count_cell(at, site->file != 0, site->line));
+    }
+}

@@ -1,0 +1,119 @@
+#include "formats/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <wchar.h>
+#include <wctype.h>
+
+static bool changes_direction(wchar_t character) {
+    return (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+// Returns the character's length, or zero if the bytes are not one.
+static size_t decode(const char *bytes, size_t length, wchar_t *character) {
+    if (bytes[0] > 0 && bytes[0] < 0x7f) {
+        *character = (unsigned char)bytes[0];
+        return 1;
+    }
+    const size_t used = mbrtowc(character, bytes, length, &(mbstate_t){0});
+    return used <= length && *character <= 0x10ffff ? used : 0;
+}
+
+static int width_of(wchar_t character) {
+    const int width = wcwidth(character);
+    return width < 0 ? 2 : width; // newer than the C library's tables, so most likely an emoji
+}
+
+// With `columns` above zero, it is for a terminal, and stops before it gets wider than that.
+// Returns whether everything fitted.
+static bool escape(const char *bytes, size_t length, int columns, char *out) {
+    const bool is_for_terminal = columns > 0;
+    size_t at = 0;
+    length = LP_MIN(length, LP_MAX_TEXT_BYTES);
+    while (at < length) {
+        wchar_t character = 0;
+        const size_t used = decode(bytes + at, length - at, &character);
+        const bool is_safe =
+            used > 0 &&
+            !(is_for_terminal && (iswcntrl((wint_t)character) || changes_direction(character)));
+        if (is_for_terminal && (columns -= is_safe ? width_of(character) : 4) < 0) break;
+        if (is_safe) {
+            for (size_t i = 0; i < used; i++) *out++ = bytes[at++];
+        } else {
+            out += snprintf(out, 5, "\\x%02X", (unsigned char)bytes[at++]);
+        }
+    }
+    *out = '\0';
+    return at == length;
+}
+
+lp_text lp_valid_utf8(const char *bytes, size_t length) {
+    lp_text result;
+    escape(bytes, length, 0, result.text);
+    return result;
+}
+
+lp_text lp_name_utf8(const lp_process *process, uint32_t site) {
+    const char *name = lp_process_text(process, site);
+    return lp_valid_utf8(name, strlen(name));
+}
+
+lp_text lp_printable(const char *text) {
+    return lp_fitted(text, (int)sizeof(lp_text));
+}
+
+lp_text lp_fitted(const char *text, int columns) {
+    static const char ellipsis[] = "…";
+    lp_text result;
+    if (escape(text, strlen(text), columns, result.text)) return result;
+    escape(text, strlen(text), LP_MAX(columns - 1, 1), result.text);
+    memcpy(result.text + strlen(result.text), ellipsis, sizeof ellipsis);
+    return result;
+}
+
+int lp_columns(const char *printable) {
+    int columns = 0;
+    for (size_t left = strlen(printable), used; left > 0; left -= used, printable += used) {
+        wchar_t character = ' ';
+        used = decode(printable, left, &character);
+        used += used == 0;
+        columns += width_of(character);
+    }
+    return columns;
+}
+
+lp_number lp_exact_ms(int64_t ns) {
+    lp_number result;
+    const uint64_t size = ns < 0 ? 0 - (uint64_t)ns : (uint64_t)ns;
+    int length = snprintf(result.text, sizeof result.text, "%s%" PRIu64 ".%06" PRIu64,
+                          ns < 0 ? "-" : "", size / 1000000, size % 1000000);
+    while (result.text[length - 1] == '0' && result.text[length - 2] != '.')
+        result.text[--length] = '\0';
+    return result;
+}
+
+lp_number lp_exact_double(double value) {
+    lp_number result;
+    if (value > -1e15 && value < 1e15 && value == (double)(int64_t)value) {
+        snprintf(result.text, sizeof result.text, "%" PRId64, (int64_t)value); // much the quicker
+        return result;
+    }
+    snprintf(result.text, sizeof result.text, "%.15g", value);
+    if (strtod(result.text, NULL) != value)
+        snprintf(result.text, sizeof result.text, "%.17g", value);
+    return result;
+}
+
+lp_number lp_grouped(uint64_t count) {
+    char digits[24];
+    lp_number result;
+    char *out = result.text;
+    const int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0) *out++ = ',';
+        *out++ = digits[i];
+    }
+    *out = '\0';
+    return result;
+}

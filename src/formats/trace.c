@@ -1,0 +1,311 @@
+#include "formats/trace.h"
+
+#include "formats/text.h"
+#include "formats/words.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { FIRST_MADE_UP_NUMBER = 1 << 23, MAX_CALL_ARGS = 3 }; // Linux's own stay below 2^22
+
+static bool out_of_memory(lp_trace *trace) {
+    trace->out->error = ENOMEM;
+    return false;
+}
+
+// Viewers merge threads and processes that share a number, as they do after exec or reuse.
+static uint32_t unique_number(lp_trace *trace, lp_map *taken, uint32_t wanted) {
+    if (wanted == 0 || wanted >= FIRST_MADE_UP_NUMBER || lp_map_get(taken, wanted)) {
+        return FIRST_MADE_UP_NUMBER + trace->made_up_numbers++;
+    }
+    if (!lp_map_put(taken, wanted, 1)) out_of_memory(trace);
+    return wanted;
+}
+
+static uint32_t add_track(lp_trace *trace, const char *name, uint32_t system_id, bool is_thread) {
+    const uint32_t track = unique_number(trace, &trace->tracks, system_id);
+    trace->format->track(trace, track, lp_valid_utf8(name, strlen(name)).text, is_thread);
+    return track;
+}
+
+// ---- Threads ----
+
+// What is known of a call that begins in the present batch.
+typedef struct call_facts {
+    const lp_event *text, *number;
+    int64_t end;
+    uint32_t end_edge;
+} call_facts;
+
+// A call that began in an earlier batch, or outlasts this one. What comes late goes on its end.
+typedef struct open_call {
+    int64_t end;
+    lp_event text, number;
+    char bytes[LP_MAX_TEXT_BYTES];
+} open_call;
+
+typedef struct thread_walk {
+    lp_trace *trace;
+    LP_ARRAY(uint32_t) tracks; // for each of the analysis's threads
+    const lp_thread_row *thread;
+    uint32_t track, depth;
+    open_call open[LP_MAX_DEPTH];
+    LP_ARRAY(call_facts) facts; // indexed like the edges
+} thread_walk;
+
+static size_t describe_call(const call_facts *facts, const char *how_it_ended, lp_text *text,
+                            lp_trace_arg *args) {
+    size_t count = 0;
+    if (facts->text) {
+        *text = lp_valid_utf8(facts->text->text, facts->text->text_length);
+        args[count++] = (lp_trace_arg){"text", text->text, 0};
+    }
+    if (facts->number) args[count++] = (lp_trace_arg){"number", NULL, facts->number->value};
+    if (facts->end_edge & LP_END_LOST) how_it_ended = "its end was overwritten";
+    if (facts->end_edge & LP_END_UNWOUND) how_it_ended = "the program never ended it";
+    if (how_it_ended) args[count++] = (lp_trace_arg){"incomplete", how_it_ended, 0};
+    return count;
+}
+
+static void keep_late_note(open_call *call, const lp_event *event) {
+    if (event->kind == LP_EVENT_NUMBER) {
+        call->number = *event;
+    } else {
+        call->text = *event;
+        call->text.text = memcpy(call->bytes, event->text, event->text_length);
+    }
+}
+
+// Finds each call's end and notes, so that its begin can carry them.
+static void look_ahead(thread_walk *walk, const lp_batch *batch) {
+    call_facts *stack[LP_MAX_DEPTH] = {0}; // null for the calls of earlier batches
+    uint32_t depth = walk->depth;
+    const lp_event *event = batch->events, *last_event = event + batch->event_count;
+    for (size_t at = 0; at <= batch->edge_count; at++) {
+        for (; event < last_event && event->position == at; event++) {
+            if ((event->kind != LP_EVENT_TEXT && event->kind != LP_EVENT_NUMBER) ||
+                event->depth >= depth)
+                continue;
+            call_facts *facts = stack[event->depth];
+            if (facts) *(event->kind == LP_EVENT_TEXT ? &facts->text : &facts->number) = event;
+            if (!facts) keep_late_note(&walk->open[event->depth], event);
+        }
+        if (at == batch->edge_count) break;
+        if (batch->edges[at] < LP_EDGE_END) {
+            stack[depth] = &walk->facts.items[at];
+            *stack[depth++] = (call_facts){.end = LP_ABSENT};
+        } else if (stack[--depth]) {
+            stack[depth]->end = batch->times[at];
+            stack[depth]->end_edge = batch->edges[at];
+        }
+    }
+}
+
+static void begin_call(thread_walk *walk, uint32_t site, int64_t time, const call_facts *facts) {
+    lp_text text;
+    lp_trace_arg args[MAX_CALL_ARGS];
+    const lp_trace_event event = {walk->track, site,
+                                  NULL,        time,
+                                  facts->end,  (int32_t)walk->depth,
+                                  args,        describe_call(facts, NULL, &text, args)};
+    open_call *call = &walk->open[walk->depth++];
+    call->end = facts->end;
+    call->text.kind = call->number.kind = 0;
+    walk->trace->format->begin(walk->trace, &event);
+}
+
+static void end_call(thread_walk *walk, uint32_t edge, int64_t time, const char *how) {
+    const open_call *call = &walk->open[--walk->depth];
+    lp_text text;
+    lp_trace_arg args[MAX_CALL_ARGS];
+    lp_trace_event event = {.track = walk->track, .time = time, .end = call->end, .args = args};
+    if (call->end == LP_ABSENT) {
+        const call_facts late = {call->text.kind ? &call->text : NULL,
+                                 call->number.kind ? &call->number : NULL, time, edge};
+        event.arg_count = describe_call(&late, how, &text, args);
+    }
+    walk->trace->format->end(walk->trace, &event);
+}
+
+static void add_event(thread_walk *walk, const lp_event *event) {
+    lp_trace *trace = walk->trace;
+    lp_trace_event instant = {
+        .track = walk->track, .site = event->site, .time = event->time, .depth = -1};
+    if (event->kind == LP_EVENT_COUNTER) {
+        trace->format->counter(trace, trace->run->process.sites.items[event->site].name,
+                               event->time, event->value);
+    } else if (event->kind == LP_EVENT_MARK) {
+        trace->format->instant(trace, &instant);
+    } else if (event->kind == LP_EVENT_LOSS) {
+        char name[64];
+        snprintf(name, sizeof name, "lost %s", lp_loss_terms[event->loss.kind].phrase);
+        const lp_trace_arg args[] = {{"count", NULL, (double)event->loss.count},
+                                     {"within_last_ms", NULL, (double)event->loss.duration / 1e6}};
+        instant.name = name;
+        instant.time += event->loss.duration;
+        instant.args = args;
+        instant.arg_count = LP_COUNT(args);
+        trace->format->instant(trace, &instant);
+    }
+}
+
+static void finish_thread(thread_walk *walk) {
+    while (walk->depth > 0)
+        end_call(walk, LP_EDGE_END, walk->thread->end, "still open when the capture ended");
+}
+
+static bool take_timeline(void *self, const lp_batch *batch) {
+    thread_walk *walk = self;
+    if (!walk->thread || walk->thread->info.id != batch->thread.id) {
+        const lp_analysis *analysis = &walk->trace->run->analysis;
+        const uint32_t place = lp_map_get(&analysis->thread_places, batch->thread.id);
+        if (place == 0) return true; // the file has changed since it was analysed
+        finish_thread(walk);
+        walk->thread = &analysis->threads.items[place - 1];
+        walk->track = walk->tracks.items[place - 1];
+        for (const lp_open_scope *open = batch->open; open < batch->open + batch->open_count;
+             open++) {
+            begin_call(walk, open->site, open->begin, &(call_facts){.end = LP_ABSENT});
+        }
+    }
+    if (!LP_RESERVE(&walk->facts, batch->edge_count)) return false;
+    look_ahead(walk, batch);
+    for (size_t at = 0; at < batch->edge_count; at++) {
+        if (batch->edges[at] < LP_EDGE_END) {
+            begin_call(walk, batch->edges[at], batch->times[at], &walk->facts.items[at]);
+        } else {
+            end_call(walk, batch->edges[at], batch->times[at], NULL);
+        }
+    }
+    for (size_t i = 0; i < batch->event_count; i++) add_event(walk, &batch->events[i]);
+    return walk->trace->out->error == 0;
+}
+
+// A hot scope has no calls to draw, so each frame's tally is an instant.
+static void add_hot_periods(const thread_walk *walk) {
+    const lp_run *run = walk->trace->run;
+    for (size_t i = 0; i < run->analysis.hot_periods.count; i++) {
+        const lp_hot_period *period = &run->analysis.hot_periods.items[i];
+        char name[sizeof(lp_text) + 16];
+        snprintf(name, sizeof name, "%s (estimate)",
+                 lp_name_utf8(&run->process, period->site).text);
+        const lp_trace_arg args[] = {{"calls", NULL, (double)period->calls},
+                                     {"estimated_ms", NULL, (double)period->estimate / 1e6}};
+        const lp_trace_event event = {walk->tracks.items[period->thread],
+                                      0,
+                                      name,
+                                      period->time,
+                                      LP_ABSENT,
+                                      -1,
+                                      args,
+                                      LP_COUNT(args)};
+        walk->trace->format->instant(walk->trace, &event);
+    }
+}
+
+static bool add_threads(lp_trace *trace) {
+    const lp_run *run = trace->run;
+    thread_walk *walk = calloc(1, sizeof *walk);
+    if (!walk) return out_of_memory(trace);
+    walk->trace = trace;
+    bool is_fine = LP_EXTEND(&walk->tracks, run->analysis.threads.count) || out_of_memory(trace);
+    for (size_t i = 0; i < walk->tracks.count; i++) {
+        const lp_thread_info *info = &run->analysis.threads.items[i].info;
+        walk->tracks.items[i] = add_track(trace, info->name, info->system_id, true);
+    }
+    const lp_sink sink = {.self = walk, .timeline = take_timeline};
+    is_fine =
+        is_fine && lp_capture_read(run->capture, run->number, &run->process, 0, INT64_MAX, &sink);
+    if (is_fine) {
+        finish_thread(walk);
+        add_hot_periods(walk);
+    }
+    LP_RELEASE(&walk->tracks);
+    LP_RELEASE(&walk->facts);
+    free(walk);
+    return is_fine;
+}
+
+// ---- Frames, and the run as a whole ----
+
+static void add_frame(lp_trace *trace, uint32_t track, const lp_frame *frame, bool is_hitch) {
+    char name[48];
+    snprintf(name, sizeof name, "Frame %" PRIu64 "%s%s", frame->number, is_hitch ? " (hitch)" : "",
+             frame->has_loss ? " (lost data)" : "");
+    const lp_trace_arg args[] = {{"cpu_ms", NULL, (double)frame->cpu / 1e6},
+                                 {"minor_faults", NULL, frame->minor_faults},
+                                 {"major_faults", NULL, frame->major_faults},
+                                 {"waits", NULL, frame->waits},
+                                 {"preemptions", NULL, frame->preemptions}};
+    lp_trace_event event = {track,      0,  name, frame->begin,
+                            frame->end, -1, args, frame->cpu == LP_ABSENT ? 0 : LP_COUNT(args)};
+    trace->format->begin(trace, &event);
+    event.time = frame->end;
+    event.arg_count = 0;
+    trace->format->end(trace, &event);
+}
+
+static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
+    if (stream->list.frames.count == 0) return;
+    char name[LP_MAX_TEXT_BYTES + 16];
+    snprintf(name, sizeof name, "Frames%s%s", stream->name ? ": " : "",
+             lp_process_text(&trace->run->process, stream->name));
+    const uint32_t track = add_track(trace, name, 0, false);
+    const lp_frame *frames = stream->list.frames.items;
+    for (size_t i = 0; i < stream->list.frames.count; i++) {
+        add_frame(trace, track, &frames[i],
+                  stream == trace->run->stream ? frames[i].is_hitch : lp_is_hitch(frames, i, 0));
+    }
+}
+
+static void add_remark(lp_trace *trace, uint32_t *track, const char *name, lp_trace_arg arg) {
+    if (*track == 0) *track = add_track(trace, "About this run", 0, false);
+    const lp_trace_event event = {*track,    0,  name, trace->run->process.begin,
+                                  LP_ABSENT, -1, &arg, 1};
+    trace->format->instant(trace, &event);
+}
+
+static void add_remarks(lp_trace *trace) {
+    const lp_run *run = trace->run;
+    const lp_process *process = &run->process;
+    uint32_t track = 0;
+    for (const lp_label *label = process->labels; label < process->labels + process->label_count;
+         label++) {
+        add_remark(trace, &track, "label",
+                   (lp_trace_arg){lp_name_utf8(process, label->name).text,
+                                  lp_name_utf8(process, label->value).text, 0});
+    }
+    for (size_t i = 0; i < LP_REFUSALS; i++) {
+        if (process->refused[i])
+            add_remark(trace, &track, "refused",
+                       (lp_trace_arg){lp_refusal_terms[i].key, NULL, (double)process->refused[i]});
+    }
+    for (const lp_frame_stream *stream = run->streams.items;
+         stream < run->streams.items + run->streams.count; stream++) {
+        if (stream->list.lost_marks)
+            add_remark(trace, &track, "lost frames",
+                       (lp_trace_arg){"count", NULL, (double)stream->list.lost_marks});
+    }
+    if (run->capture->is_cut)
+        add_remark(trace, &track, "cut short",
+                   (lp_trace_arg){"at_byte", NULL, (double)run->capture->whole_bytes});
+}
+
+bool lp_trace_add(lp_trace *trace, const lp_run *run) {
+    trace->run = run;
+    trace->pid = unique_number(trace, &trace->pids, run->process.system_id);
+    trace->site_notes.count = trace->scratch.count = trace->frame = 0;
+    if (!LP_EXTEND(&trace->site_notes, run->process.sites.count)) return out_of_memory(trace);
+    trace->format->process(trace, lp_valid_utf8(run->process.name, strlen(run->process.name)).text);
+    for (size_t i = 0; i < run->streams.count; i++) add_frames(trace, &run->streams.items[i]);
+    add_remarks(trace);
+    return add_threads(trace) && trace->out->error == 0;
+}
+
+void lp_trace_release(lp_trace *trace) {
+    lp_map_release(&trace->pids);
+    lp_map_release(&trace->tracks);
+    LP_RELEASE(&trace->site_notes);
+    LP_RELEASE(&trace->scratch);
+}

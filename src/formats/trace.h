@@ -1,0 +1,66 @@
+// Exports to timeline viewers. trace.c decides what goes on which track; a format only spells it.
+
+#ifndef LP_TRACE_H
+#define LP_TRACE_H
+
+#include "formats/buffer.h"
+#include "formats/run.h"
+
+typedef struct lp_trace lp_trace;
+
+/// A named text, or without one, a named number. All text that a format is given is valid UTF-8.
+typedef struct lp_trace_arg {
+    const char *name, *text;
+    double number;
+} lp_trace_arg;
+
+typedef struct lp_trace_event {
+    uint32_t track;
+    uint32_t site; ///< Its name, unless that is `name`.
+    const char *name;
+    int64_t time;
+    int64_t end;   ///< For a slice, if that is known already. Otherwise absent.
+    int32_t depth; ///< Negative unless it is a scope.
+    const lp_trace_arg *args;
+    size_t arg_count;
+} lp_trace_event;
+
+/// Every slice gets a begin and an end, in order of time on its track.
+typedef struct lp_trace_format {
+    void (*start)(lp_trace *trace);
+    void (*process)(lp_trace *trace, const char *name);
+    void (*track)(lp_trace *trace, uint32_t track, const char *name, bool is_thread);
+    void (*begin)(lp_trace *trace, const lp_trace_event *event);
+    /// `event->end` is present if it was so at the begin.
+    void (*end)(lp_trace *trace, const lp_trace_event *event);
+    void (*instant)(lp_trace *trace, const lp_trace_event *event);
+    void (*counter)(lp_trace *trace, uint32_t name, int64_t time, double value);
+    void (*finish)(lp_trace *trace);
+} lp_trace_format;
+
+extern const lp_trace_format lp_perfetto_format, lp_chrome_format;
+
+/// Set the first three, and zero the rest.
+struct lp_trace {
+    const lp_trace_format *format;
+    lp_buffer *out;
+    int64_t origin; ///< No later than anything in the trace.
+
+    const lp_run *run;
+    uint32_t pid; ///< Process and track numbers are the system's, where those are unique.
+    lp_map pids, tracks;
+    uint32_t made_up_numbers;
+
+    // The format's own.
+    LP_ARRAY(uint32_t) site_notes; ///< One for each site, zeroed for each process.
+    lp_bytes scratch;
+    size_t frame;
+    bool has_events;
+};
+
+/// Adds an analysed run, whose query must have kept hot periods. On failure, either `out->error`
+/// or the capture's error says why.
+bool lp_trace_add(lp_trace *trace, const lp_run *run);
+void lp_trace_release(lp_trace *trace);
+
+#endif

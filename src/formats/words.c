@@ -1,0 +1,67 @@
+#include "formats/words.h"
+
+#include <stdio.h>
+
+const lp_term lp_clock_terms[LP_CLOCK_KINDS] = {
+    [LP_CLOCK_COUNTER] = {"counter", NULL},
+    [LP_CLOCK_MONOTONIC] = {"monotonic",
+                            "the system's monotonic clock, which makes scopes cost more"},
+    [LP_CLOCK_FALLBACK] = {"fallback",
+                           "the processor's counter went wrong, so the monotonic clock took over"},
+    [LP_CLOCK_INJECTED] = {"injected", "injected by the program"},
+};
+
+const lp_term lp_loss_terms[LP_LOSS_KINDS] = {
+    [LP_LOST_SCOPES] = {"scopes", "scopes"},
+    [LP_LOST_EVENTS] = {"events", "counters, marks or texts"},
+    [LP_LOST_HOT_CALLS] = {"hot_calls", "hot calls"},
+};
+
+const lp_term lp_refusal_terms[LP_REFUSALS] = {
+    [LP_REFUSED_SCOPES] = {"scopes", "scopes (too deep, or too many threads)"},
+    [LP_REFUSED_EVENTS] = {"events", "counters, marks or texts (no ring)"},
+    [LP_REFUSED_HOT_CALLS] = {"hot_calls", "hot calls (no ring)"},
+    [LP_REFUSED_FRAMES] = {"frames", "frame marks (too many streams)"},
+    [LP_REFUSED_NAMES] = {"names", "uses of names (shown as \"(too many names)\")"},
+    [LP_REFUSED_LABELS] = {"labels", "labels (too many)"},
+    [LP_REFUSED_LONG_TEXTS] = {"long_texts", "ends of long names or texts"},
+    [LP_REFUSED_RINGS] = {"rings", "rings (the program could not share them)"},
+};
+
+const lp_term lp_misuse_terms[LP_MISUSE_KINDS] = {
+    [LP_MISUSE_EXTRA_END] = {"extra_end", "ended when not open"},
+    [LP_MISUSE_MISSING_END] = {"missing_end", "never ended"},
+    [LP_MISUSE_WRONG_THREAD] = {"wrong_thread", "ended on another thread"},
+    [LP_MISUSE_CLOSED_SCOPE] = {"closed_scope", "given a text or number when not open"},
+    [LP_MISUSE_TOO_DEEP] = {"too_deep", "nested too deeply"},
+    [LP_MISUSE_NO_NAME] = {"no_name", "has a blank name or an unknown key"},
+};
+
+const char *const lp_state_words[] = {[LP_STATE_UNKNOWN] = NULL,
+                                      [LP_STATE_BUSY] = "busy",
+                                      [LP_STATE_BLOCKED] = "blocked",
+                                      [LP_STATE_PREEMPTED] = "preempted"};
+
+const char *const lp_cause_words[] = {[LP_SLOWER_CALLS] = "slower calls",
+                                      [LP_MORE_CALLS] = "more calls",
+                                      [LP_UNUSUAL_CALLS] = "not usually called"};
+
+lp_rule lp_hitch_rule(int64_t budget) {
+    lp_rule rule;
+    if (budget != 0) {
+        snprintf(rule.text, sizeof rule.text, "over the budget of %g ms", (double)budget / 1e6);
+    } else {
+        snprintf(rule.text, sizeof rule.text,
+                 "over 1.5 x the median of the %d frames before, and %d ms over it",
+                 LP_BASELINE_FRAMES, LP_HITCH_MARGIN_NS / 1000000);
+    }
+    return rule;
+}
+
+const char *lp_scope_name(const lp_process *process, uint32_t site) {
+    return site ? lp_process_text(process, site) : "(outside any scope)";
+}
+
+const char *lp_stream_name(const lp_process *process, uint32_t stream) {
+    return stream ? lp_process_text(process, stream) : "default";
+}

@@ -1,0 +1,32 @@
+// What each output calls the model's codes, so that they all agree.
+
+#ifndef LP_WORDS_H
+#define LP_WORDS_H
+
+#include "analyze/analysis.h"
+
+typedef struct lp_term {
+    const char *key;    ///< For JSON.
+    const char *phrase; ///< For people.
+} lp_term;
+
+extern const lp_term lp_clock_terms[LP_CLOCK_KINDS];
+extern const lp_term lp_loss_terms[LP_LOSS_KINDS];
+extern const lp_term lp_refusal_terms[LP_REFUSALS];
+extern const lp_term lp_misuse_terms[LP_MISUSE_KINDS];
+extern const char *const lp_state_words[];
+extern const char *const lp_cause_words[];
+
+typedef struct lp_rule {
+    char text[80];
+} lp_rule;
+
+/// What makes a frame a hitch, given the query's budget.
+lp_rule lp_hitch_rule(int64_t budget);
+
+/// A site's name as the program gave it, or the name of the row for time outside any scope.
+const char *lp_scope_name(const lp_process *process, uint32_t site);
+/// A stream's name as the program gave it, or that of the default stream.
+const char *lp_stream_name(const lp_process *process, uint32_t stream);
+
+#endif
