@@ -22,6 +22,13 @@
 #define LAPSE_API
 #endif
 
+// For hot paths: a call straight through the GOT saves a jump when the library is shared.
+#if defined(__GNUC__) && !defined(__clang__) && defined(__ELF__)
+#define LAPSE_FAST_API_ LAPSE_API __attribute__((noplt))
+#else
+#define LAPSE_FAST_API_ LAPSE_API
+#endif
+
 #ifdef __GNUC__
 #define LAPSE_INLINE_ static inline __attribute__((always_inline, unused))
 #define LAPSE_PEEK_(word) __atomic_load_n(word, __ATOMIC_RELAXED)

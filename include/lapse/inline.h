@@ -31,14 +31,14 @@ typedef struct lapse_hot_ {
 extern LAPSE_API const volatile uint32_t *lapse_switch_;
 #define LAPSE_IS_ON_() (LAPSE_PEEK_(lapse_switch_) != 0)
 
-LAPSE_API lapse_scope lapse_open_site_(lapse_site_ *site);
-LAPSE_API lapse_scope lapse_open_named_(const char *name);
-LAPSE_API lapse_scope lapse_open_key_(lapse_key key);
-LAPSE_API void lapse_close_(lapse_scope scope);
-LAPSE_API lapse_hot_ lapse_hot_count_(lapse_site_ *site);
-LAPSE_API void lapse_hot_time_(lapse_hot_ call);
-LAPSE_API void lapse_counter_site_(lapse_site_ *site, double value);
-LAPSE_API void lapse_mark_site_(lapse_site_ *site);
+LAPSE_FAST_API_ lapse_scope lapse_open_site_(lapse_site_ *site);
+LAPSE_FAST_API_ lapse_scope lapse_open_named_(const char *name);
+LAPSE_FAST_API_ lapse_scope lapse_open_key_(lapse_key key);
+LAPSE_FAST_API_ void lapse_close_(lapse_scope scope);
+LAPSE_FAST_API_ lapse_hot_ lapse_hot_count_(lapse_site_ *site);
+LAPSE_FAST_API_ void lapse_hot_time_(lapse_hot_ call);
+LAPSE_FAST_API_ void lapse_counter_site_(lapse_site_ *site, double value);
+LAPSE_FAST_API_ void lapse_mark_site_(lapse_site_ *site);
 
 LAPSE_INLINE_ lapse_scope lapse_begin_at_(lapse_site_ *site) {
     const lapse_scope off = {0};

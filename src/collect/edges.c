@@ -38,13 +38,14 @@ static uint64_t unfold_records(lp_builder *builder, uint64_t first, uint64_t end
     return end;
 }
 
-static void convert_times(const lp_builder *builder, int64_t *times, size_t count,
+static void convert_times(const lp_timebase *timebase, int64_t *times, size_t count,
                           int64_t earliest) {
-    const lp_timebase timebase = *builder->timebase; // a copy cannot alias `times`
-    lp_line line = {0};
-    for (size_t i = 0; i < count; i++) {
-        const int64_t time = lp_timebase_convert(&timebase, &line, (uint64_t)times[i]);
-        times[i] = earliest = LP_MAX(time, earliest);
+    for (const int64_t *end = times + count; times < end;) {
+        const lp_line line = lp_timebase_line(timebase, (uint64_t)*times);
+        do {
+            const int64_t time = lp_line_convert(&line, (uint64_t)*times);
+            *times++ = earliest = LP_MAX(time, earliest);
+        } while (times < end && lp_line_covers(&line, (uint64_t)*times));
     }
 }
 
@@ -95,7 +96,7 @@ bool lp_build_edges(lp_builder *builder, const lp_cursor *cursor, const lp_stret
         builder->edges.items[--at] = stack->scopes[depth].site;
         builder->times.items[at] = (int64_t)stack->scopes[depth].begin;
     }
-    convert_times(builder, builder->times.items + at, room - at, cursor->time);
+    convert_times(builder->timebase, builder->times.items + at, room - at, cursor->time);
     builder->lost_ends = (uint32_t)cursor->open.count - still_open;
     for (uint32_t i = 0; i < builder->lost_ends; i++) {
         builder->edges.items[--at] = LP_EDGE_END | LP_END_LOST;

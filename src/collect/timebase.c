@@ -165,7 +165,7 @@ lp_line lp_timebase_line(const lp_timebase *timebase, uint64_t ticks) {
     const double unit = timebase->unit;
     return (lp_line){.first = after > 0 ? origin.ticks : ticks,
                      .span = span,
-                     .origin = origin.ticks,
+                     .unit = timebase->unit,
                      .origin_units = origin.ns / timebase->unit,
                      .offset = (double)(origin.ns % timebase->unit) / unit + 0.5,
                      .units_per_tick = rate / unit};

@@ -32,19 +32,26 @@ LP_INLINE uint64_t lp_timebase_unpack(uint64_t recent_ticks, uint64_t word) {
 /// One straight piece. A zeroed line covers no ticks.
 typedef struct lp_line {
     uint64_t first, span; ///< The ticks that it covers.
-    uint64_t origin;      ///< In ticks.
-    int64_t origin_units;
+    int64_t origin_units, unit;
     double offset, units_per_tick;
 } lp_line;
 
 lp_line lp_timebase_line(const lp_timebase *timebase, uint64_t ticks);
 
+LP_INLINE bool lp_line_covers(const lp_line *line, uint64_t ticks) {
+    return ticks - line->first < line->span;
+}
+
+LP_INLINE int64_t lp_line_convert(const lp_line *line, uint64_t ticks) {
+    const double units =
+        (double)(int64_t)(ticks - line->first) * line->units_per_tick + line->offset;
+    return (line->origin_units + (int64_t)units) * line->unit;
+}
+
 /// `line` remembers the last piece used, which is nearly always the one needed next.
 LP_INLINE int64_t lp_timebase_convert(const lp_timebase *timebase, lp_line *line, uint64_t ticks) {
-    if (LP_UNLIKELY(ticks - line->first >= line->span)) *line = lp_timebase_line(timebase, ticks);
-    const double units =
-        (double)(int64_t)(ticks - line->origin) * line->units_per_tick + line->offset;
-    return (line->origin_units + (int64_t)units) * timebase->unit;
+    if (LP_UNLIKELY(!lp_line_covers(line, ticks))) *line = lp_timebase_line(timebase, ticks);
+    return lp_line_convert(line, ticks);
 }
 
 int64_t lp_timebase_ns(const lp_timebase *timebase, uint64_t ticks);

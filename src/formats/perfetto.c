@@ -1,5 +1,8 @@
 // Perfetto's protobuf trace, written directly: a protobuf library costs more per scope than the
-// whole export may. Each process is one packet sequence, with its own interned names.
+// whole export may.
+//
+// Each thread's scopes are a packet sequence of their own, with interned names, a default track and
+// times as differences, which makes them a third smaller. All else goes on one plain sequence.
 
 #include "formats/text.h"
 #include "formats/trace.h"
@@ -8,14 +11,19 @@
 // Field numbers and values, from Perfetto's perfetto_trace.proto.
 enum { TRACE_PACKET = 1 };
 enum {
+    PACKET_CLOCKS = 6,
     PACKET_TIMESTAMP = 8,
     PACKET_SEQUENCE = 10,
     PACKET_EVENT = 11,
     PACKET_INTERNED = 12,
     PACKET_FLAGS = 13,
+    PACKET_DEFAULTS = 59,
     PACKET_TRACK = 60
 };
 enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
+enum { DEFAULTS_EVENT = 11, DEFAULTS_CLOCK = 58 };
+enum { CLOCKS_CLOCK = 1, CLOCK_ID = 1, CLOCK_TIME = 2, CLOCK_IS_INCREMENTAL = 3 };
+enum { TRACE_CLOCK = 6, SEQUENCE_CLOCK = 64 };
 enum {
     EVENT_ARG = 4,
     EVENT_TYPE = 9,
@@ -39,8 +47,10 @@ enum {
 enum { PROCESS_PID = 1, PROCESS_NAME = 6, THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
 enum { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES };
 
-// What has been written about a site.
-enum { HAS_NAME = 1, HAS_LOCATION = 2, HAS_COUNTER_TRACK = 4 };
+// The note on a site: the last sequence that interned it, and what has been written about it.
+enum { HAS_NAME = 1, HAS_LOCATION = 2, HAS_COUNTER_TRACK = 4, SEQUENCE_SHIFT = 3 };
+
+enum { PLAIN_SEQUENCE = 2 }; // 1 is the tracing service's
 
 LP_INLINE uint8_t *put_int(uint8_t *at, uint32_t field, uint64_t value) {
     return lp_put_varint(lp_put_varint(at, field << 3 | WIRE_VARINT), value);
@@ -77,9 +87,12 @@ LP_INLINE uint8_t *open_packet(lp_trace *trace) {
     return open_message(lp_buffer_open(trace->out), TRACE_PACKET);
 }
 
+LP_INLINE void close_packet_on(lp_trace *trace, uint32_t sequence, uint8_t *packet, uint8_t *at) {
+    lp_buffer_close(trace->out, close_message(packet, put_int(at, PACKET_SEQUENCE, sequence)));
+}
+
 LP_INLINE void close_packet(lp_trace *trace, uint8_t *packet, uint8_t *at) {
-    lp_buffer_close(trace->out,
-                    close_message(packet, put_int(at, PACKET_SEQUENCE, trace->run->number + 2)));
+    close_packet_on(trace, PLAIN_SEQUENCE, packet, at);
 }
 
 // Threads and other tracks use their own numbers, which are below both of these.
@@ -93,7 +106,7 @@ static uint64_t counter_uuid(const lp_trace *trace, uint32_t name) {
 
 static void write_process(lp_trace *trace, const char *name) {
     uint8_t *packet = open_packet(trace);
-    uint8_t *track = open_message(put_int(packet, PACKET_FLAGS, STATE_CLEARED), PACKET_TRACK);
+    uint8_t *track = open_message(packet, PACKET_TRACK);
     uint8_t *process = open_message(put_int(track, TRACK_UUID, process_uuid(trace)), TRACK_PROCESS);
     uint8_t *at = put_string(put_int(process, PROCESS_PID, trace->pid), PROCESS_NAME, name);
     close_packet(trace, packet, close_message(track, close_message(process, at)));
@@ -122,23 +135,56 @@ static void write_track(lp_trace *trace, uint32_t number, const char *name, bool
     close_packet(trace, packet, close_message(track, close_message(thread, at)));
 }
 
+LP_NOINLINE static void start_sequence(lp_trace *trace, uint32_t track, int64_t time) {
+    trace->sequence = LP_MAX(trace->sequence, PLAIN_SEQUENCE) + 1;
+    trace->sequence_track = track;
+    trace->sequence_time = time;
+
+    uint8_t *packet = open_packet(trace);
+    uint8_t *defaults = open_message(put_int(packet, PACKET_FLAGS, STATE_CLEARED), PACKET_DEFAULTS);
+    uint8_t *event =
+        open_message(put_int(defaults, DEFAULTS_CLOCK, SEQUENCE_CLOCK), DEFAULTS_EVENT);
+    uint8_t *at = close_message(defaults, close_message(event, put_int(event, EVENT_TRACK, track)));
+    uint8_t *clocks = open_message(at, PACKET_CLOCKS);
+    uint8_t *clock = open_message(clocks, CLOCKS_CLOCK);
+    at = close_message(clock,
+                       put_int(put_int(clock, CLOCK_ID, TRACE_CLOCK), CLOCK_TIME, (uint64_t)time));
+    clock = open_message(at, CLOCKS_CLOCK);
+    at = put_int(put_int(clock, CLOCK_ID, SEQUENCE_CLOCK), CLOCK_TIME, (uint64_t)time);
+    at = close_message(clock, put_int(at, CLOCK_IS_INCREMENTAL, 1));
+    close_packet_on(trace, trace->sequence, packet, close_message(clocks, at));
+}
+
+LP_INLINE bool is_interned(const lp_trace *trace, uint32_t site, uint32_t what) {
+    const uint32_t note = trace->site_notes.items[site];
+    return note >> SEQUENCE_SHIFT == trace->sequence && (note & what);
+}
+
+// Returns whether it is new to the present sequence.
+static bool intern(lp_trace *trace, uint32_t site, uint32_t what) {
+    uint32_t *note = &trace->site_notes.items[site];
+    if (is_interned(trace, site, what)) return false;
+    if (*note >> SEQUENCE_SHIFT != trace->sequence)
+        *note = trace->sequence << SEQUENCE_SHIFT | (*note & HAS_COUNTER_TRACK);
+    *note |= what;
+    return true;
+}
+
 LP_NOINLINE static uint8_t *put_interned(lp_trace *trace, uint8_t *at, uint32_t id) {
     const lp_process *process = &trace->run->process;
     const lp_site *site = &process->sites.items[id];
     uint8_t *interned = at = open_message(at, PACKET_INTERNED);
-    if (!(trace->site_notes.items[site->name] & HAS_NAME)) {
+    if (intern(trace, site->name, HAS_NAME)) {
         uint8_t *entry = open_message(at, INTERNED_NAME);
         at = close_message(entry, put_string(put_int(entry, ENTRY_IID, site->name), ENTRY_TEXT,
                                              lp_name_utf8(process, id).text));
     }
-    if (site->file) {
+    if (intern(trace, id, HAS_LOCATION) && site->file) {
         uint8_t *entry = open_message(at, INTERNED_LOCATION);
         at = put_string(put_int(entry, ENTRY_IID, id), ENTRY_TEXT,
                         lp_name_utf8(process, site->file).text);
         at = close_message(entry, put_int(at, LOCATION_LINE, site->line));
     }
-    trace->site_notes.items[site->name] |= HAS_NAME;
-    trace->site_notes.items[id] |= HAS_LOCATION;
     return close_message(interned, at);
 }
 
@@ -149,38 +195,55 @@ static uint8_t *put_arg(uint8_t *at, const lp_trace_arg *arg) {
                                          : put_double(at, ARG_DOUBLE, arg->number));
 }
 
-LP_INLINE void write_event(lp_trace *trace, const lp_trace_event *event, uint32_t type) {
+LP_INLINE uint8_t *put_args(uint8_t *at, const lp_trace_event *event) {
+    for (size_t i = 0; i < event->arg_count; i++) at = put_arg(at, &event->args[i]);
+    return at;
+}
+
+LP_INLINE void write_scope_edge(lp_trace *trace, const lp_trace_event *event, uint32_t type) {
+    if (LP_UNLIKELY(event->track != trace->sequence_track))
+        start_sequence(trace, event->track, event->time);
+    const int64_t step = LP_MAX(event->time - trace->sequence_time, 0);
+    trace->sequence_time += step;
     uint8_t *packet = open_packet(trace);
-    uint8_t *at = put_int(packet, PACKET_TIMESTAMP, (uint64_t)event->time);
-    const bool uses_site = type != TYPE_END && !event->name;
-    if (uses_site) {
-        at = put_int(at, PACKET_FLAGS, NEEDS_STATE);
-        if (LP_UNLIKELY(!(trace->site_notes.items[event->site] & HAS_LOCATION)))
-            at = put_interned(trace, at, event->site);
-    }
+    uint8_t *at =
+        put_int(put_int(packet, PACKET_TIMESTAMP, (uint64_t)step), PACKET_FLAGS, NEEDS_STATE);
+    if (type == TYPE_BEGIN && LP_UNLIKELY(!is_interned(trace, event->site, HAS_LOCATION)))
+        at = put_interned(trace, at, event->site);
     uint8_t *body = open_message(at, PACKET_EVENT);
-    at = put_int(put_int(body, EVENT_TYPE, type), EVENT_TRACK, event->track);
-    if (uses_site) {
+    at = put_int(body, EVENT_TYPE, type);
+    if (type == TYPE_BEGIN) {
         const lp_site *site = &trace->run->process.sites.items[event->site];
         at = put_int(at, EVENT_NAME_IID, site->name);
         if (site->file) at = put_int(at, EVENT_LOCATION_IID, event->site);
-    } else if (type != TYPE_END) {
-        at = put_string(at, EVENT_NAME, event->name);
     }
-    for (size_t i = 0; i < event->arg_count; i++) at = put_arg(at, &event->args[i]);
-    close_packet(trace, packet, close_message(body, at));
+    close_packet_on(trace, trace->sequence, packet, close_message(body, put_args(at, event)));
+}
+
+static void write_plain_event(lp_trace *trace, const lp_trace_event *event, uint32_t type) {
+    uint8_t *packet = open_packet(trace);
+    uint8_t *body =
+        open_message(put_int(packet, PACKET_TIMESTAMP, (uint64_t)event->time), PACKET_EVENT);
+    uint8_t *at = put_int(put_int(body, EVENT_TYPE, type), EVENT_TRACK, event->track);
+    if (type != TYPE_END)
+        at = put_string(at, EVENT_NAME,
+                        event->name ? event->name
+                                    : lp_name_utf8(&trace->run->process, event->site).text);
+    close_packet(trace, packet, close_message(body, put_args(at, event)));
 }
 
 static void write_begin(lp_trace *trace, const lp_trace_event *event) {
-    write_event(trace, event, TYPE_BEGIN);
+    if (event->depth >= 0) write_scope_edge(trace, event, TYPE_BEGIN);
+    if (event->depth < 0) write_plain_event(trace, event, TYPE_BEGIN);
 }
 
 static void write_end(lp_trace *trace, const lp_trace_event *event) {
-    write_event(trace, event, TYPE_END);
+    if (event->depth >= 0) write_scope_edge(trace, event, TYPE_END);
+    if (event->depth < 0) write_plain_event(trace, event, TYPE_END);
 }
 
 static void write_instant(lp_trace *trace, const lp_trace_event *event) {
-    write_event(trace, event, TYPE_INSTANT);
+    write_plain_event(trace, event, TYPE_INSTANT);
 }
 
 static void write_counter(lp_trace *trace, uint32_t name, int64_t time, double value) {
@@ -196,10 +259,15 @@ static void write_counter(lp_trace *trace, uint32_t name, int64_t time, double v
     close_packet(trace, packet, close_message(body, put_double(at, EVENT_DOUBLE, value)));
 }
 
-static void write_nothing(lp_trace *trace) {
-    (void)trace;
+static void write_start(lp_trace *trace) {
+    uint8_t *packet = open_packet(trace);
+    close_packet(trace, packet, put_int(packet, PACKET_FLAGS, STATE_CLEARED));
 }
 
-const lp_trace_format lp_perfetto_format = {write_nothing, write_process, write_track,
+static void write_finish(lp_trace *trace) {
+    (void)trace; // a trace is just its packets
+}
+
+const lp_trace_format lp_perfetto_format = {write_start,   write_process, write_track,
                                             write_begin,   write_end,     write_instant,
-                                            write_counter, write_nothing};
+                                            write_counter, write_finish};

@@ -53,6 +53,8 @@ struct lp_trace {
 
     // The format's own.
     LP_ARRAY(uint32_t) site_notes; ///< One for each site, zeroed for each process.
+    uint32_t sequence, sequence_track;
+    int64_t sequence_time;
     lp_bytes scratch;
     size_t frame;
     bool has_events;

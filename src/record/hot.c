@@ -10,20 +10,24 @@ enum {
     PROBES = 8,
     TALLIES = 4096,
     SAMPLES_WANTED = 32, // per tally; with no more calls than this, all are timed
-    MAX_MEAN_STRIDE = 64,
+    STRIDE_FOR_LONG_CALLS = 32,
+    STRIDE_FOR_EMPTY_CALLS = 256,
     OUTLIER_RATIO = 256,
 };
 
 // Follows one site under one chain of parents, from frame to frame.
 typedef struct sampler {
     uint32_t site;
-    uint32_t countdown;
+    uint64_t state;        // the thread's, when it last ran
     uint64_t parent_token; // the parent call under which it last ran
     uint64_t epoch;        // in which `tally` began
     lp_word *tally;
+    uint64_t next_sample; // by the tally's count of calls
     uint64_t parent_path;
     uint64_t earlier_calls; // in its last tally
     uint64_t threshold;     // OUTLIER_RATIO times the mean of recent samples
+    int64_t sum;            // the tally's ticks, before the cap
+    int64_t sampling_cost;  // the ticks that went on this tally's clock reads
 } sampler;
 
 typedef struct lp_hot_table {
@@ -48,8 +52,13 @@ static uint32_t random_below(lp_hot_table *table, uint32_t limit) {
     return (uint32_t)((table->random >> 32) * limit >> 32);
 }
 
+// Left alone, the processor would overlap the clock reads with up to 20 ns of the call.
 LP_INLINE uint64_t read_clock(void) {
-    return lp_clock_is_direct() ? lp_counter() : lp_clock_ticks();
+    const bool is_direct = lp_clock_is_direct();
+    lp_drain_pipeline();
+    const uint64_t ticks = is_direct ? lp_counter() : lp_clock_ticks();
+    lp_drain_pipeline();
+    return ticks;
 }
 
 // What a sample of nothing measures. Runs of reads even out a coarse clock's steps, and the
@@ -86,10 +95,14 @@ static void create_table(lp_writer *writer) {
     lp_recorder_unlock(recorder);
 }
 
-// Uniform around a mean that grows with the calls, so that no period in the work can match it.
+// Uniform around a mean, so that no period in the work can match it. The mean grows with the
+// calls, and is largest for calls so short that timing them would be most of their cost.
 static uint32_t next_stride(lp_hot_table *table, const sampler *self, uint64_t calls) {
-    const uint64_t mean =
-        LP_MIN(LP_MAX(calls, self->earlier_calls) / SAMPLES_WANTED, MAX_MEAN_STRIDE);
+    const uint64_t affordable = (uint64_t)table->clock_cost * STRIDE_FOR_EMPTY_CALLS *
+                                OUTLIER_RATIO / (self->threshold + 1);
+    const uint64_t limit =
+        LP_MIN(LP_MAX(affordable, STRIDE_FOR_LONG_CALLS), STRIDE_FOR_EMPTY_CALLS);
+    const uint64_t mean = LP_MIN(LP_MAX(calls, self->earlier_calls) / SAMPLES_WANTED, limit);
     return mean <= 1 ? 1 : 1 + random_below(table, 2 * (uint32_t)mean - 1);
 }
 
@@ -118,7 +131,8 @@ static void begin_tally(lp_writer *writer, sampler *self, uint32_t site, uint64_
     self->earlier_calls = self->tally ? LP_PEEK(&self->tally[LP_TALLY_CALLS]) : 0;
     self->site = site;
     self->epoch = epoch;
-    self->countdown = next_stride(table, self, 0);
+    self->sum = self->sampling_cost = 0;
+    self->next_sample = next_stride(table, self, 0);
     self->tally = table->pen.next;
     table->live[head % LP_LIVE_TALLIES] = self;
     lp_ring_append(&writer->shared.tallies, &table->pen, record, LP_TALLY_WORDS);
@@ -140,15 +154,14 @@ static sampler *find_sampler(lp_hot_table *table, uint32_t site, uint64_t parent
 }
 
 LP_NOINLINE static lapse_hot_ begin_sample(lp_hot_table *table, sampler *self) {
-    self->countdown = next_stride(table, self, LP_PEEK(&self->tally[LP_TALLY_CALLS]));
+    self->next_sample += next_stride(table, self, self->next_sample);
     return (lapse_hot_){self, read_clock()};
 }
 
 LP_INLINE lapse_hot_ count_call(lp_hot_table *table, sampler *self) {
-    lp_word *calls = &self->tally[LP_TALLY_CALLS];
-    const bool is_due = --self->countdown == 0;
-    LP_PUT(calls, LP_PEEK(calls) + 1);
-    return LP_UNLIKELY(is_due) ? begin_sample(table, self) : (lapse_hot_){0};
+    const uint64_t calls = LP_PEEK(&self->tally[LP_TALLY_CALLS]) + 1, due = self->next_sample;
+    LP_PUT(&self->tally[LP_TALLY_CALLS], calls);
+    return LP_UNLIKELY(calls == due) ? begin_sample(table, self) : (lapse_hot_){0};
 }
 
 LP_NOINLINE static lapse_hot_ count_slowly(lapse_site_ *site) {
@@ -162,28 +175,32 @@ LP_NOINLINE static lapse_hot_ count_slowly(lapse_site_ *site) {
         }
     }
     lp_writer *writer = lp_this_thread.writer;
-    const uint32_t id = lp_site_register(site);
-    const uint32_t depth = lp_state_depth(LP_PEEK(&writer->shared.scopes.head));
-    uint64_t path = 0;
-    for (uint32_t i = 1; i <= depth; i++)
-        path = lp_path(path, LP_PEEK(&writer->shared.open[i].token) & LP_SITE_MASK);
-
-    sampler *self = find_sampler(writer->hot, id, path);
+    const uint32_t id = lp_site_id(site) ? lp_site_id(site) : lp_site_register(site);
+    const uint64_t state = LP_PEEK(&writer->shared.scopes.head);
+    const uint32_t depth = lp_state_depth(state);
+    const uint64_t parent_token = LP_PEEK(&writer->shared.open[depth].token);
+    sampler *self = writer->hot->recent[id % SAMPLERS];
+    if (self->site != id || self->parent_token != parent_token) {
+        uint64_t path = 0;
+        for (uint32_t i = 1; i <= depth; i++)
+            path = lp_path(path, LP_PEEK(&writer->shared.open[i].token) & LP_SITE_MASK);
+        self = writer->hot->recent[id % SAMPLERS] = find_sampler(writer->hot, id, path);
+    }
     const uint64_t epoch = LP_PEEK(&lp_joined->epoch);
     if (self->site == 0 || self->epoch != epoch) begin_tally(writer, self, id, epoch);
-    self->parent_token = LP_PEEK(&writer->shared.open[depth].token);
-    writer->hot->recent[id % SAMPLERS] = self;
+    self->state = state;
+    self->parent_token = parent_token;
     return count_call(writer->hot, self);
 }
 
+// If no scope has begun or ended since the last call, the parent is the same.
 lapse_hot_ lapse_hot_count_(lapse_site_ *site) {
     const lp_writer *writer = lp_this_thread.writer;
     const uint32_t id = lp_site_id(site);
     if (LP_UNLIKELY(!writer || !writer->hot || id == 0)) return count_slowly(site);
     sampler *self = writer->hot->recent[id % SAMPLERS];
-    const uint32_t depth = lp_state_depth(LP_PEEK(&writer->shared.scopes.head));
     if (LP_UNLIKELY(self->site != id || self->epoch != LP_PEEK(&lp_joined->epoch) ||
-                    self->parent_token != LP_PEEK(&writer->shared.open[depth].token))) {
+                    self->state != LP_PEEK(&writer->shared.scopes.head))) {
         return count_slowly(site);
     }
     return count_call(writer->hot, self);
@@ -193,7 +210,8 @@ void lapse_hot_time_(lapse_hot_ call) {
     // After a fork, or on a fiber that has moved, the sampler is no longer this thread's.
     const lp_writer *writer = lp_this_thread.writer;
     if (!writer) return;
-    const int64_t measured = (int64_t)(read_clock() - call.begin);
+    const uint64_t now = read_clock();
+    const int64_t measured = (int64_t)(now - call.begin);
     const lp_hot_table *table = writer->hot;
     if (!table || (uintptr_t)call.sampler - (uintptr_t)table->samplers >= sizeof table->samplers)
         return;
@@ -211,8 +229,13 @@ void lapse_hot_time_(lapse_hot_ call) {
     const uint64_t rate = is_outlier ? LP_PEEK(&tally[LP_TALLY_RATE]) : ticks;
     self->threshold +=
         (is_outlier ? self->threshold : (uint64_t)measured) - self->threshold / OUTLIER_RATIO;
+    self->sum += (int64_t)(ticks + rate * (stands_for - 1));
+    self->sampling_cost += 2 * table->clock_cost;
+
+    // A timed call runs alone, while the others may overlap in the processor. But together they
+    // cannot have taken longer than has passed since the first.
+    const int64_t elapsed = (int64_t)(now - LP_PEEK(&tally[LP_TALLY_BEGIN])) - self->sampling_cost;
     LP_PUT(&tally[LP_TALLY_RATE], rate);
-    LP_PUT(&tally[LP_TALLY_TICKS],
-           LP_PEEK(&tally[LP_TALLY_TICKS]) + ticks + rate * (stands_for - 1));
+    LP_PUT(&tally[LP_TALLY_TICKS], (uint64_t)LP_MIN(self->sum, elapsed));
     LP_PUT(&tally[LP_TALLY_COVERED], calls);
 }

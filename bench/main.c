@@ -1,0 +1,249 @@
+// Runs every probe and the lapse command, and prints the tables of docs/performance.md.
+// Run it from its own folder, on a quiet machine.
+
+#include "measure.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <yajl/yajl_tree.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define COMMAND(...) ((const char *[]){__VA_ARGS__, NULL})
+
+enum { RUNS = 7, SLOW_RUNS = 3 };
+
+typedef struct outcome {
+    bool succeeded;
+    double wall_ns, cpu_ns, peak_mib;
+    char output[1 << 16];
+} outcome;
+
+static void become(const char **command, bool is_peer, int output) {
+    if (is_peer) {
+        // The peers open sockets, so they run with no network at all, or they do not run.
+        if (unshare(geteuid() == 0 ? CLONE_NEWNET : CLONE_NEWUSER | CLONE_NEWNET) != 0) _exit(1);
+        setenv("TRACY_ONLY_LOCALHOST", "1", 1);
+        setenv("TRACY_ONLY_IPV4", "1", 1);
+        setenv("TRACY_NO_SYS_TRACE", "1", 1);
+    }
+    dup2(output, STDOUT_FILENO);
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    char launched[32];
+    snprintf(launched, sizeof launched, "%.0f", now_ns());
+    setenv("BENCH_LAUNCHED_NS", launched, 1);
+    execv(command[0], (char *const *)command);
+    _exit(1);
+}
+
+// The result lasts until the next call.
+static const outcome *run(const char **command, bool is_peer) {
+    static outcome result;
+    int ends[2], status = 0;
+    if (pipe(ends) != 0) exit(1);
+    const double start = now_ns();
+    const pid_t child = fork();
+    if (child == 0) become(command, is_peer, ends[1]);
+    close(ends[1]);
+    size_t length = 0;
+    for (ssize_t got;
+         (got = read(ends[0], result.output + length, sizeof result.output - 1 - length)) > 0;)
+        length += (size_t)got;
+    result.output[length] = '\0';
+    close(ends[0]);
+
+    struct rusage usage = {0};
+    result.succeeded = wait4(child, &status, 0, &usage) == child && status == 0;
+    result.wall_ns = now_ns() - start;
+    result.cpu_ns = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e9 +
+                    (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e3;
+    result.peak_mib = (double)usage.ru_maxrss / 1024;
+    return &result;
+}
+
+// ---- In the program ----
+
+typedef enum unit { FLOORS, NANOSECONDS, MILLISECONDS, BYTES } unit;
+
+static const struct {
+    const char *title, *path;
+    bool is_peer;
+} probes[] = {{"C, static", "./probe_static", false},
+              {"C, shared", "./probe_shared", false},
+              {"C++", "./probe_cxx", false},
+              {"Tracy", "./probe_tracy", true},
+              {"microprofile", "./probe_microprofile", true}};
+
+static const struct {
+    const char *title, *name, *target;
+    unit unit;
+} rows[] = {
+    {"Scope, flat", "flat", "1.05", FLOORS},
+    {"Scope, nested", "nested", "1.05", FLOORS},
+    {"Scope, two threads", "threads", "1.05", FLOORS},
+    {"Scope by key", "keyed", "1.05", FLOORS},
+    {"Hot scope", "hot", "0.12", FLOORS},
+    {"Switched off", "off", "0.04", FLOORS},
+    {"Run-time name of 20 bytes", "named", "1.25", FLOORS},
+    {"Scope with a text of 20 bytes", "text", "", FLOORS},
+    {"Counter", "counter", "0.6", FLOORS},
+    {"lapse_collect, a scope", "collect", "", FLOORS},
+    {"lapse_save, a scope", "save", "", FLOORS},
+    {"Frame mark, ns", "frame", "1000", NANOSECONDS},
+    {"Start-up, ms", "start", "1", MILLISECONDS},
+    {"A thread's first ring, ms", "ring", "", MILLISECONDS},
+    {"Growth unread, bytes a scope", "growth", "0", BYTES},
+};
+
+static double measure(const char *path, bool is_peer, size_t row) {
+    const outcome *result = run(COMMAND(path, rows[row].name), is_peer);
+    char *rest;
+    const double figure = strtod(result->output, &rest), floor = strtod(rest, NULL);
+    if (!result->succeeded || floor == 0) return NAN;
+    return rows[row].unit == FLOORS         ? figure / floor
+           : rows[row].unit == MILLISECONDS ? figure / 1e6
+                                            : figure;
+}
+
+static void print_probe_table(void) {
+    printf("| %-30s | Target |", "In the program (x floor)");
+    for (size_t probe = 0; probe < COUNT(probes); probe++) printf(" %12s |", probes[probe].title);
+    printf("\n|---|--:|--:|--:|--:|--:|--:|\n");
+    for (size_t row = 0; row < COUNT(rows); row++) {
+        double figures[COUNT(probes)][RUNS], empty[RUNS] = {0};
+        for (int i = 0; i < RUNS; i++) {
+            if (strcmp(rows[row].name, "start") == 0)
+                empty[i] = measure("./probe_empty", false, row);
+            for (size_t probe = 0; probe < COUNT(probes); probe++)
+                figures[probe][i] = measure(probes[probe].path, probes[probe].is_peer, row);
+        }
+        printf("| %-30s | %6s |", rows[row].title, rows[row].target);
+        for (size_t probe = 0; probe < COUNT(probes); probe++) {
+            const double figure = median(figures[probe], RUNS) - median(empty, RUNS);
+            if (isnan(figure)) printf(" %12s |", "-");
+            if (!isnan(figure))
+                printf(" %12.*f |",
+                       figure >= 100 || rows[row].unit == BYTES ? 0
+                       : figure < 0.2                           ? 3
+                                                                : 2,
+                       figure);
+        }
+        printf("\n");
+        fflush(stdout);
+    }
+}
+
+// ---- Around the program ----
+
+#define CAPTURE "bench.lapse"
+
+static const outcome *must_run(const char **command) {
+    const outcome *result = run(command, false);
+    if (result->succeeded) return result;
+    fprintf(stderr, "bench: lapse %s failed\n", command[1]);
+    exit(1);
+}
+
+static const outcome *record(const char *shape, const char *scopes) {
+    unlink(CAPTURE);
+    return must_run(COMMAND(LAPSE_COMMAND, "record", "-o", CAPTURE, "--", "./load", shape, scopes));
+}
+
+static double number_at(yajl_val object, const char **path) {
+    yajl_val found = yajl_tree_get(object, path, yajl_t_number);
+    return found ? found->u.number.d : NAN;
+}
+
+// The lost scopes, or with a name, that scope's total.
+static double reported(const char *scope) {
+    yajl_val report = yajl_tree_parse(
+        must_run(COMMAND(LAPSE_COMMAND, "report", "--json", "--budget", "1min", CAPTURE))->output,
+        NULL, 0);
+    double figure = scope ? NAN : number_at(report, COMMAND("lost", "scopes"));
+    yajl_val scopes = yajl_tree_get(report, COMMAND("scopes"), yajl_t_array);
+    for (size_t i = 0; scope && scopes && i < scopes->u.array.len; i++) {
+        yajl_val row = scopes->u.array.values[i],
+                 name = yajl_tree_get(row, COMMAND("name"), yajl_t_string);
+        if (name && strcmp(name->u.string, scope) == 0)
+            figure = number_at(row, COMMAND("total_ms"));
+    }
+    yajl_tree_free(report);
+    return figure;
+}
+
+// With an `output`, exports the capture to it. Otherwise reports on it.
+static double floors_per_scope(const char *output, double scopes) {
+    double ratios[SLOW_RUNS];
+    for (int i = 0; i < SLOW_RUNS; i++) {
+        const outcome *result =
+            must_run(output ? COMMAND(LAPSE_COMMAND, "export", CAPTURE, "-o", output)
+                            : COMMAND(LAPSE_COMMAND, "report", CAPTURE));
+        ratios[i] = result->wall_ns / scopes / time_floor();
+        if (output) unlink(output);
+    }
+    return median(ratios, SLOW_RUNS);
+}
+
+static void print_row(const char *title, const char *target, int decimals, double figure) {
+    printf("| %-58s | %6s | %8.*f |\n", title, target, decimals, figure);
+    fflush(stdout);
+}
+
+static void print_command_table(void) {
+    double figures[RUNS], lost = 0;
+    printf("| %-58s | Target | Measured |\n|---|--:|--:|\n", "With the lapse command");
+    for (int i = 0; i < RUNS; i++) {
+        figures[i] = record("empty", "50000000")->cpu_ns / 50e6 / time_floor();
+        lost += reported(NULL);
+    }
+    print_row("record: CPU of program and recorder, x floor", "1.75", 2, median(figures, RUNS));
+    print_row("record: empty scopes lost, of 350 million", "0", 0, lost);
+
+    for (int i = 0; i < SLOW_RUNS; i++) {
+        const double bare_ms = strtod(record("hot", "2000000")->output, NULL);
+        figures[i] = (reported("hot") / bare_ms - 1) * 100;
+    }
+    print_row("Hot estimate of 100 ns of work, error in %", "5", 1, median(figures, SLOW_RUNS));
+
+    struct stat file = {0};
+    record("random", "5000000");
+    stat(CAPTURE, &file);
+    print_row("File size, bytes a scope", "1.6", 2, (double)file.st_size / 5e6);
+    print_row("report on those 5 million scopes, x floor", "1", 2, floors_per_scope(NULL, 5e6));
+    print_row("export to protobuf, x floor", "6", 2, floors_per_scope("bench.pftrace", 5e6));
+    print_row("export to JSON, x floor", "", 2, floors_per_scope("bench.json", 5e6));
+    print_row("export to CSV, x floor", "", 2, floors_per_scope("bench.csv", 5e6));
+
+    record("brief", "200000000");
+    const double kept = 200e6 - reported(NULL);
+    print_row("report on 200 million scopes, x floor", "1", 2, floors_per_scope(NULL, kept));
+    print_row("report on 200 million scopes, peak MiB", "256", 0,
+              must_run(COMMAND(LAPSE_COMMAND, "report", CAPTURE))->peak_mib);
+    print_row("export of 200 million scopes to protobuf, peak MiB", "", 0,
+              must_run(COMMAND(LAPSE_COMMAND, "export", CAPTURE, "--format", "pftrace", "-o",
+                               "/dev/null"))
+                  ->peak_mib);
+    unlink(CAPTURE);
+}
+
+int main(int argc, char **argv) {
+    const char *only = argc > 1 ? argv[1] : "";
+    double floors[RUNS];
+    for (int i = 0; i < RUNS; i++) floors[i] = time_floor();
+    printf("The floor, two bare clock reads: %.1f ns\n\n", median(floors, RUNS));
+    if (strcmp(only, "command") != 0) {
+        print_probe_table();
+        printf(
+            "\nTracy runs with nobody connected: the always-on case, but not Tracy at its best.\n"
+            "A dash is a case that a profiler lacks, or a peer that is not installed.\n\n");
+    }
+    if (strcmp(only, "program") != 0) print_command_table();
+    return 0;
+}

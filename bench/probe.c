@@ -1,0 +1,234 @@
+// Measures one case in a fresh process, and prints its figure and the floor. It is built once for
+// each profiler, as C or as C++. A case that a profiler lacks prints nothing.
+
+#include "measure.h"
+#include "profiler.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { ROUNDS = 21, CALLS = 100000, NAMES = 64, NAME_BYTES = 20 };
+
+static char names[NAMES][NAME_BYTES + 1];
+static double floor_ns;
+
+// ---- Workloads: each does CALLS of something ----
+
+static void flat(void) {
+    for (int i = 0; i < CALLS; i++) {
+        SCOPE("flat");
+        KEEP(i);
+    }
+}
+
+static void nested(void) {
+    for (int i = 0; i < CALLS; i += 4) {
+        SCOPE("first");
+        {
+            SCOPE("second");
+            {
+                SCOPE("third");
+                {
+                    SCOPE("fourth");
+                    KEEP(i);
+                }
+            }
+        }
+    }
+}
+
+static void switchable(void) {
+    for (int i = 0; i < CALLS; i++) {
+        SWITCHABLE_SCOPE("off");
+        KEEP(i);
+    }
+}
+
+static void named(void) {
+    for (unsigned i = 0; i < CALLS; i++) {
+        NAMED_SCOPE(names[i % NAMES]);
+    }
+}
+
+static void counter(void) {
+    for (int i = 0; i < CALLS; i++) {
+        COUNTER("counter", i);
+    }
+}
+
+// Rounds of the floor and of the workload take turns, so that both see the same machine.
+static double time_calls(void (*workload)(void), double *floor_seen) {
+    double floors[ROUNDS], times[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        floors[round] = time_floor();
+        const double start = now_ns();
+        workload();
+        times[round] = (now_ns() - start) / CALLS;
+    }
+    *floor_seen = median(floors, ROUNDS);
+    return median(times, ROUNDS);
+}
+
+// ---- Cases that need more than a workload ----
+
+static void *flat_on_a_thread(void *figures) {
+    double *out = (double *)figures;
+    out[0] = time_calls(flat, &out[1]);
+    return NULL;
+}
+
+static double two_threads(void) {
+    double other[2] = {0};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, flat_on_a_thread, other) != 0) exit(1);
+    const double own = time_calls(flat, &floor_ns);
+    pthread_join(thread, NULL);
+    floor_ns = (floor_ns + other[1]) / 2;
+    return (own + other[0]) / 2;
+}
+
+static double switched_off(void) {
+    SWITCH_OFF();
+    return time_calls(switchable, &floor_ns);
+}
+
+static double frame_mark(void) {
+    enum { MARKS = 200 };
+    double times[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        const double start = now_ns();
+        for (int i = 0; i < MARKS; i++) {
+            FRAME();
+        }
+        times[round] = (now_ns() - start) / MARKS;
+    }
+    return median(times, ROUNDS);
+}
+
+static double unread_growth(void) {
+    struct rusage before, after;
+    flat();
+    getrusage(RUSAGE_SELF, &before);
+    for (int round = 0; round < ROUNDS; round++) flat();
+    getrusage(RUSAGE_SELF, &after);
+    return (double)(after.ru_maxrss - before.ru_maxrss) * 1024 / ROUNDS / CALLS;
+}
+
+static void *time_first_scope(void *out) {
+    const double start = now_ns();
+    { SCOPE("first on its thread"); }
+    *(double *)out = now_ns() - start;
+    return NULL;
+}
+
+static double first_ring(void) {
+    double time = 0;
+    pthread_t thread;
+    flat();
+    if (pthread_create(&thread, NULL, time_first_scope, &time) != 0) exit(1);
+    pthread_join(thread, NULL);
+    return time;
+}
+
+// From just before exec to the end of the first scope and frame mark.
+static double start_up(void) {
+    const char *launched = getenv("BENCH_LAUNCHED_NS");
+#ifdef BENCH_LAPSE
+    lapse_set_capacity(1); // the first ring has a row of its own
+#endif
+    { SCOPE("first"); }
+    FRAME();
+    return launched ? now_ns() - strtod(launched, NULL) : 0;
+}
+
+#ifdef BENCH_LAPSE
+
+static void hot(void) {
+    LAPSE_SCOPE("parent");
+    for (int i = 0; i < CALLS; i++) {
+        LAPSE_SCOPE_HOT("hot");
+        KEEP(i);
+    }
+    lapse_frame();
+}
+
+static void keyed(void) {
+    const lapse_key key = lapse_key_register(names[0]);
+    for (int i = 0; i < CALLS; i++) lapse_end(lapse_begin_key(key));
+}
+
+static void with_text(void) {
+    for (unsigned i = 0; i < CALLS; i++) {
+        LAPSE_SCOPE_AS(scope, "with text");
+        lapse_text(scope, names[i % NAMES]);
+    }
+}
+
+// Nanoseconds for each scope of a full ring.
+static double read_full_ring(bool saves) {
+    double times[ROUNDS];
+    char path[64];
+    lapse_collection collection;
+    lapse_reader *reader = lapse_reader_create();
+    snprintf(path, sizeof path, "probe-%d.lapse", (int)getpid());
+    for (int round = 0; round < ROUNDS; round++) {
+        nested();
+        const double start = now_ns();
+        if ((saves ? lapse_save(path) : lapse_collect(reader, &collection)) != LAPSE_OK) exit(1);
+        times[round] = (now_ns() - start) / LAPSE_DEFAULT_CAPACITY;
+    }
+    unlink(path);
+    lapse_reader_destroy(reader);
+    return median(times, ROUNDS);
+}
+
+static double collect(void) {
+    return read_full_ring(false);
+}
+
+static double save(void) {
+    return read_full_ring(true);
+}
+
+#endif
+
+static const struct {
+    const char *name;
+    void (*workload)(void);
+    double (*measure)(void);
+} cases[] = {
+    {"flat", flat, NULL},
+    {"nested", nested, NULL},
+    {"named", named, NULL},
+    {"counter", counter, NULL},
+    {"threads", NULL, two_threads},
+    {"off", NULL, switched_off},
+    {"frame", NULL, frame_mark},
+    {"growth", NULL, unread_growth},
+    {"ring", NULL, first_ring},
+    {"start", NULL, start_up},
+#ifdef BENCH_LAPSE
+    {"hot", hot, NULL},
+    {"keyed", keyed, NULL},
+    {"text", with_text, NULL},
+    {"collect", NULL, collect},
+    {"save", NULL, save},
+#endif
+};
+
+int main(int argc, char **argv) {
+    PROFILER_START();
+    for (unsigned i = 0; i < NAMES; i++)
+        snprintf(names[i], sizeof names[i], "entities/update/%04u", i * 37);
+    for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
+        if (strcmp(argv[1], cases[i].name) != 0) continue;
+        const double figure =
+            cases[i].workload ? time_calls(cases[i].workload, &floor_ns) : cases[i].measure();
+        printf("%f %f\n", figure, floor_ns > 0 ? floor_ns : time_floor());
+    }
+    fflush(stdout);
+    _exit(0); // a peer would wait for a viewer
+}
