@@ -6,7 +6,7 @@
 
 #include "lapse.h"
 
-#define LAPSE_IGNORE_(value) LAPSE_CAST_(void, sizeof(value))
+#define LAPSE_IGNORE_(value) LAPSE_CAST_(void, 0 ? (LAPSE_CAST_(void, value), 0) : 0)
 
 #define LAPSE_SCOPE(name) LAPSE_IGNORE_(name)
 #define LAPSE_SCOPE_HOT(name) LAPSE_IGNORE_(name)

@@ -24,6 +24,7 @@ typedef struct page {
     const lp_process *process;
     const lp_analysis *analysis;
     bool shows_all;
+    size_t hitch_limit, scope_limit;
 } page;
 
 static size_t at_most(const page *to, size_t count, size_t limit) {
@@ -198,8 +199,7 @@ static void print_change(const page *to, const lp_cause *cause) {
     } else if (cause->site == 0) {
         fprintf(to->out, "usually %s", with_unit((double)cause->usual).text);
     } else if (cause->kind == LP_SLOWER_CALLS) {
-        fprintf(to->out, "%s: %s in %s, usually %s", lp_cause_words[cause->kind],
-                with_unit((double)cause->self).text, lp_grouped(cause->calls).text,
+        fprintf(to->out, "%s: usually %s in all", lp_cause_words[cause->kind],
                 with_unit((double)cause->usual).text);
     } else if (cause->kind == LP_MORE_CALLS) {
         fprintf(to->out, "%s: %s, usually %s", lp_cause_words[cause->kind],
@@ -216,7 +216,7 @@ static void print_cause(const page *to, const lp_cause *cause, const char *role)
     if (role)
         fprintf(to->out, "%14s %s, on %s:\n", "", role,
                 lp_fitted(to->analysis->threads.items[cause->thread].info.name, NAME_COLUMNS).text);
-    fprintf(to->out, "%13s  %s%s  ", excess, name_of(to, cause->site, 24).text,
+    fprintf(to->out, "%13s  %s%s  ", excess, name_of(to, cause->site, 22).text,
             place_of(to, cause->site).text);
     print_change(to, cause);
     if (cause->note.text || cause->note.has_number) fprintf(to->out, "\n%14s", "");
@@ -271,7 +271,7 @@ static void print_hitches(const page *to) {
     if (analysis->hitch_count > 0)
         fprintf(to->out, ", %s over", with_unit((double)analysis->time_over).text);
     fputc('\n', to->out);
-    const size_t shown = at_most(to, analysis->hitches.count, FEW);
+    const size_t shown = at_most(to, analysis->hitches.count, to->hitch_limit);
     for (size_t i = 0; i < shown; i++) print_hitch(to, &analysis->hitches.items[i]);
     if (!to->shows_all) say_more(to, analysis->hitch_count, shown);
 }
@@ -294,7 +294,7 @@ static int by_self(const void *left, const void *right) {
     return a->self != b->self ? LP_ORDER(b->self, a->self) : LP_ORDER(a, b);
 }
 
-static bool print_scopes(const page *to, size_t limit) {
+static bool print_scopes(const page *to) {
     const lp_analysis *analysis = to->analysis;
     LP_ARRAY(const lp_scope_row *) rows = {0};
     if (analysis->scopes.count == 0) return true;
@@ -302,7 +302,7 @@ static bool print_scopes(const page *to, size_t limit) {
     for (size_t i = 0; i < rows.count; i++) rows.items[i] = &analysis->scopes.items[i];
     LP_SORT(&rows, by_self);
 
-    const size_t shown = at_most(to, rows.count, limit);
+    const size_t shown = at_most(to, rows.count, to->scope_limit);
     bool has_estimate = false;
     for (size_t i = 0; i < shown; i++) has_estimate |= rows.items[i]->is_estimate;
     fprintf(to->out, "\n%-*s%9s%9s%12s%9s%9s\n", NAME_COLUMNS,
@@ -446,26 +446,33 @@ static void print_bottom(const page *to) {
     print_losses(to);
 }
 
-// The table of scopes gets the rows that the rest leaves over.
-static size_t rows_for_scopes(page dry_run) {
+static size_t count_rows_around_scopes(page dry_run) {
     char *text = NULL;
-    size_t length = 0, rows = 3;
+    size_t length = 0, rows = 3; // a gap, a heading and "and 5 more"
     dry_run.out = open_memstream(&text, &length);
-    if (!dry_run.out) return FEWEST_SCOPES;
+    if (!dry_run.out) return 0;
     print_top(&dry_run);
     print_bottom(&dry_run);
     fclose(dry_run.out);
     for (size_t i = 0; i < length; i++) rows += text[i] == '\n';
     free(text);
-    return LP_MIN(LP_MAX(SCREEN_ROWS - LP_MIN(rows, SCREEN_ROWS), FEWEST_SCOPES), MOST_SCOPES);
+    return rows;
+}
+
+// Scopes get the rows that are left over, and hitches give way until that is a few.
+static void fit_to_screen(page *to) {
+    size_t rows = count_rows_around_scopes(*to);
+    for (; rows + FEWEST_SCOPES > SCREEN_ROWS && to->hitch_limit > 1;
+         rows = count_rows_around_scopes(*to))
+        to->hitch_limit--;
+    to->scope_limit = LP_MIN(SCREEN_ROWS - LP_MIN(rows, SCREEN_ROWS - FEWEST_SCOPES), MOST_SCOPES);
 }
 
 bool lp_report_text(FILE *out, const lp_run *run, lp_report_options options) {
-    const page to = {out, run, &run->process, &run->analysis, options.shows_all};
+    page to = {out, run, &run->process, &run->analysis, options.shows_all, .hitch_limit = FEW};
+    if (!to.shows_all) fit_to_screen(&to);
     print_top(&to);
-    if (!(options.shows_tree ? print_tree(&to)
-                             : print_scopes(&to, to.shows_all ? 0 : rows_for_scopes(to))))
-        return false;
+    if (!(options.shows_tree ? print_tree(&to) : print_scopes(&to))) return false;
     if (to.shows_all) print_series(&to);
     print_bottom(&to);
     return true;

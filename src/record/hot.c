@@ -10,7 +10,7 @@ enum {
     PROBES = 8,
     TALLIES = 4096,
     SAMPLES_WANTED = 32, // per tally; with no more calls than this, all are timed
-    STRIDE_FOR_LONG_CALLS = 32,
+    STRIDE_FOR_LONG_CALLS = 16,
     STRIDE_FOR_EMPTY_CALLS = 256,
     OUTLIER_RATIO = 256,
 };

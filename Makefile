@@ -1,0 +1,68 @@
+# The short way in. Each target installs what it needs on Debian; CMake does the building.
+
+BUILD := build
+CMAKE_FLAGS :=
+
+# $(call build,FOLDER,OPTIONS)
+build = cmake -S . -B $(BUILD)/$(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) && \
+	cmake --build $(BUILD)/$(1)
+run_tests = LAPSE_PERFETTO="$$(scripts/peer.sh perfetto $(BUILD))" \
+	ctest --test-dir $(BUILD)/$(1) --parallel 2 --output-on-failure --no-tests=error
+ASAN := address,undefined
+TESTS := -DLAPSE_BUILD_TESTS=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+
+.PHONY: all setup demo install test test-plain test-asan test-tsan bench lint format clean
+
+all: setup
+	@$(call build,release)
+
+setup:
+	@scripts/setup.sh build
+
+demo: all
+	$(BUILD)/release/lapse record -o $(BUILD)/demo.lapse -- $(BUILD)/release/examples/game
+	$(BUILD)/release/lapse report $(BUILD)/demo.lapse
+
+install: all
+	cmake --install $(BUILD)/release $(if $(PREFIX),--prefix $(PREFIX))
+
+test: test-plain test-asan test-tsan
+
+test-plain:
+	@scripts/setup.sh build test
+	@$(call build,test,$(TESTS))
+	@$(call run_tests,test)
+
+test-asan:
+	@scripts/setup.sh build test
+	@$(call build,asan,$(TESTS) -DLAPSE_SANITIZE=$(ASAN))
+	@$(call run_tests,asan)
+
+test-tsan:
+	@scripts/setup.sh build test
+	@$(call build,tsan,$(TESTS) -DLAPSE_SANITIZE=thread)
+	@$(call run_tests,tsan)
+
+bench:
+	@scripts/setup.sh build bench
+	@$(call build,bench,-DLAPSE_BUILD_BENCH=ON -DCMAKE_PREFIX_PATH="$$(scripts/peer.sh tracy $(BUILD))")
+	@cd $(BUILD)/bench/bench && ./bench
+
+C_FILES = $(shell find include src examples bench tests -name '*.[ch]')
+
+# Building with Clang as well puts everything through both compilers' warnings.
+lint:
+	@scripts/setup.sh build test bench lint
+	clang-format --dry-run --Werror $(C_FILES)
+	@$(call build,lint,$(TESTS) -DLAPSE_BUILD_BENCH=ON -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++)
+	scripts/tidy.sh $(BUILD)/lint $(filter %.c,$(C_FILES))
+	shellcheck .ci/run scripts/*.sh tests/*.sh
+	npm ci --no-audit --no-fund --silent && npx eslint .
+
+format:
+	clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(BUILD) node_modules
+
+.NOTPARALLEL:

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Installs the Debian packages that are missing for some jobs: setup.sh build|test|bench|lint...
+set -eu
+
+packages_for() {
+    case $1 in
+    build) echo gcc libc6-dev cmake ninja-build libzstd-dev libpopt-dev libyajl-dev libcsv-dev \
+        libchipmunk-dev zlib1g-dev ;;
+    test) echo libcmocka-dev g++ clang pkg-config make bsdutils ;;
+    bench) echo g++ libmicroprofile-dev ;;
+    lint) echo clang-format clang-tidy shellcheck ;;
+    esac
+    # Node may well come from elsewhere than Debian.
+    case $1 in
+    test) command -v node >/dev/null || echo nodejs ;;
+    lint) command -v npm >/dev/null || echo npm ;;
+    esac
+}
+
+wanted=$(for job in "$@"; do packages_for "$job"; done | xargs)
+if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian. You need your system's versions of: $wanted" >&2
+    exit 0
+fi
+
+missing=
+for package in $wanted; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+        missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing:$missing"
+as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+$as_root apt-get update -qq
+# shellcheck disable=SC2086
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing \
+    >/dev/null

@@ -1,0 +1,49 @@
+lapse_find(cmocka cmocka.h libcmocka-dev REQUIRED)
+lapse_find(yajl yajl/yajl_tree.h libyajl-dev REQUIRED)
+lapse_find(zstd zstd.h libzstd-dev REQUIRED)
+lapse_find(z zlib.h zlib1g-dev REQUIRED)
+
+add_executable(subject programs/subject.c)
+target_link_libraries(subject PRIVATE lapse::shared lapse_internal Threads::Threads)
+add_executable(bare_host programs/bare_host.c)
+target_link_libraries(bare_host PRIVATE ${CMAKE_DL_LIBS})
+
+# One plug-in links the static library. The other builds it again, without zstd.
+get_target_property(library_sources lapse_static SOURCES)
+list(TRANSFORM library_sources PREPEND ../src/)
+add_library(without_zstd OBJECT ${library_sources})
+set_target_properties(without_zstd PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+target_include_directories(without_zstd PUBLIC ../include)
+target_compile_definitions(without_zstd PRIVATE LP_HAS_ZSTD=0)
+target_link_libraries(without_zstd PRIVATE lapse_internal)
+foreach(name a b)
+  add_library(plugin_${name} MODULE programs/plugin.c)
+  target_compile_definitions(plugin_${name} PRIVATE PLUGIN_NAME="plug-in ${name}")
+endforeach()
+target_link_libraries(plugin_a PRIVATE lapse::static)
+target_link_libraries(plugin_b PRIVATE without_zstd)
+
+add_library(support STATIC support/stream.c support/support.c)
+target_include_directories(support PUBLIC .)
+target_link_libraries(support PUBLIC lapse_reading lapse_cmocka lapse_z Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(support PUBLIC
+  LAPSE_COMMAND="$<TARGET_FILE:lapse_cli>" GAME="$<TARGET_FILE:game>"
+  SUBJECT="$<TARGET_FILE:subject>" BARE_HOST="$<TARGET_FILE:bare_host>"
+  PLUGIN_A="$<TARGET_FILE:plugin_a>" PLUGIN_B="$<TARGET_FILE:plugin_b>"
+  FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+  QUERY_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/perfetto/query.cjs")
+
+foreach(name capture clock collect export hitches host hot misuse names perfetto properties record
+             report threads)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE support)
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()
+set_tests_properties(perfetto PROPERTIES SKIP_RETURN_CODE 77)
+
+# Built here too, so that the linters see it.
+add_executable(consumer consumer/main.c)
+target_link_libraries(consumer PRIVATE lapse::lapse)
+if(NOT LAPSE_SANITIZE)
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJECT_BINARY_DIR})
+endif()

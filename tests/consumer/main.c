@@ -1,0 +1,60 @@
+// Every public name, used as a program outside the project would. Valid as C11 and as C++11.
+
+#include <lapse/collect.h>
+#include <lapse/lapse.h>
+
+static int evaluated;
+
+static int draw_calls(void) {
+    return ++evaluated;
+}
+
+static void update(const char *system) {
+    LAPSE_SCOPE(__func__);
+    LAPSE_SCOPE_AS(load, "load");
+    lapse_text(load, "level.pak");
+    lapse_number(load, 3);
+    LAPSE_BEGIN(step, "step");
+    for (int i = 0; i < 10; i++) {
+        LAPSE_SCOPE_HOT("particle");
+    }
+    LAPSE_END(step);
+    lapse_end(lapse_begin_named(system));
+    lapse_end(lapse_begin_key(lapse_key_register(system)));
+    LAPSE_COUNTER("draw calls", draw_calls());
+    LAPSE_MARK("updated");
+    lapse_counter_named(system, 1);
+    lapse_mark_named(lapse_key_name(lapse_key_find(system)));
+}
+
+static int64_t no_time(void *user) {
+    return user ? 1 : 0;
+}
+
+int main(int argc, char **argv) {
+    lapse_set_capacity(lapse_capacity());
+    lapse_thread_name("main");
+    lapse_label("version", LAPSE_VERSION);
+    lapse_set_enabled(true);
+    for (int frame = 0; frame < 5; frame++) {
+        lapse_frame();
+        lapse_frame_named("tick");
+        update("ai");
+    }
+    lapse_collection all;
+    lapse_reader *reader = lapse_reader_create();
+    const lapse_result collected = lapse_collect(reader, &all);
+    const bool is_whole =
+        collected == LAPSE_OK && all.threads[0].count == 25 && lapse_reader_dropped(reader) == 0;
+    lapse_reader_reset(reader);
+    lapse_reader_destroy(reader);
+    const lapse_result saved = lapse_save(argv[argc - 1]);
+
+    if (!LAPSE_SUPPORTED)
+        return saved == LAPSE_ERR_DISABLED && evaluated == 0 && !lapse_is_enabled() ? 0 : 1;
+    const bool is_too_late = lapse_set_clock(no_time, argv) == LAPSE_ERR_STATE;
+    return is_whole && is_too_late && saved == LAPSE_OK && lapse_frame_index() == 5 &&
+                   lapse_now() > 0 && lapse_result_text(saved)[0]
+               ? 0
+               : 1;
+}

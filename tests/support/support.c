@@ -1,0 +1,244 @@
+#include "support/support.h"
+
+#include "model/array.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <math.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static LP_ARRAY(void *) kept;
+static LP_ARRAY(json) trees;
+
+// cmocka's own failures are not known to leave the function.
+static _Noreturn void give_up(const char *what, const char *detail) {
+    fail_msg("%s: %s", what, detail);
+    abort();
+}
+
+void *keep(void *memory) {
+    if (!memory || !LP_PUSH(&kept, memory)) give_up("out of memory", "keep");
+    return memory;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+static _Noreturn void run_one(const struct CMUnitTest *test, const char *folder) {
+    enum { PATIENCE_SECONDS = 300 };
+    alarm(PATIENCE_SECONDS);
+    const int failures =
+        chdir(folder) == 0 ? _cmocka_run_group_tests(test->name, test, 1, NULL, NULL) : 1;
+    for (size_t i = 0; i < kept.count; i++) free(kept.items[i]);
+    for (size_t i = 0; i < trees.count; i++) yajl_tree_free(trees.items[i]);
+    exit(failures);
+}
+
+int run_isolated(const struct CMUnitTest *tests, size_t count, const char *only) {
+    int failures = 0;
+    unsetenv("LAPSE_CLOCK");
+    for (const struct CMUnitTest *test = tests; test < tests + count; test++) {
+        if (only && strcmp(only, test->name) != 0) continue;
+        char folder[] = "/tmp/lapse-test-XXXXXX";
+        int status = 1;
+        fflush(NULL);
+        const pid_t child = mkdtemp(folder) ? fork() : -1;
+        if (child == 0) run_one(test, folder);
+        if (child > 0) waitpid(child, &status, 0);
+        if (status != 0) fprintf(stderr, "FAILED: %s (status %#x)\n", test->name, (unsigned)status);
+        failures += status != 0;
+        nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    }
+    return failures != 0;
+}
+
+// ---- Time and chance ----
+
+static _Atomic int64_t fake_time = SECOND;
+
+static int64_t read_fake_time(void *user) {
+    (void)user;
+    return fake_time;
+}
+
+void use_fake_clock(void) {
+    assert_ok(lapse_set_clock(read_fake_time, NULL));
+}
+
+void pass(int64_t ns) {
+    fake_time += ns;
+}
+
+void spend(const char *name, int64_t ns) {
+    const lapse_scope scope = lapse_begin_named(name);
+    pass(ns);
+    lapse_end(scope);
+}
+
+static uint64_t random_state;
+
+void seed_random(uint64_t seed) {
+    random_state = seed;
+}
+
+uint32_t random_below(uint32_t limit) {
+    return (uint32_t)((lp_mix(++random_state, 1) >> 32) * limit >> 32);
+}
+
+void on_thread(void *(*body)(void *), void *argument) {
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, body, argument), 0);
+    pthread_join(thread, NULL);
+}
+
+double resident_mib(void) {
+    const char *line = strstr(read_file("/proc/self/status").bytes, "VmRSS:");
+    return line ? strtod(line + strlen("VmRSS:"), NULL) / 1024 : NAN;
+}
+
+// ---- Files and commands ----
+
+file_bytes read_file(const char *path) {
+    FILE *file = fopen(path, "rb");
+    if (!file) give_up("cannot read", path);
+    lp_bytes all = {0};
+    char chunk[1 << 14];
+    for (size_t count; (count = fread(chunk, 1, sizeof chunk, file)) > 0;)
+        assert_true(lp_bytes_append(&all, chunk, count));
+    fclose(file);
+    assert_true(LP_PUSH(&all, 0));
+    return (file_bytes){keep(all.items), all.count - 1};
+}
+
+void write_file(const char *path, const void *bytes, size_t size) {
+    FILE *file = fopen(path, "wb");
+    if (!file || fwrite(bytes, 1, size, file) != size || fclose(file) != 0)
+        give_up("cannot write", path);
+}
+
+size_t count_files(const char *folder) {
+    DIR *entries = opendir(folder);
+    if (!entries) give_up("cannot list", folder);
+    size_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(entries));) count += entry->d_name[0] != '.';
+    closedir(entries);
+    return count;
+}
+
+// Output goes to hidden files, which are named after the child once there is one.
+static const char *output_path(pid_t child, int stream) {
+    char *path = keep(malloc(32));
+    snprintf(path, 32, ".%d.%d", (int)child, stream);
+    return path;
+}
+
+pid_t start(const char **command) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int stream = 1; stream <= 2; stream++) {
+        posix_spawn_file_actions_addopen(&actions, stream, output_path(0, stream),
+                                         O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    }
+    pid_t child;
+    const int error =
+        posix_spawnp(&child, command[0], &actions, NULL, (char *const *)command, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) give_up(command[0], strerror(error));
+    for (int stream = 1; stream <= 2; stream++)
+        rename(output_path(0, stream), output_path(child, stream));
+    return child;
+}
+
+outcome finish(pid_t child) {
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    const outcome result = {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+                            read_file(output_path(child, 1)).bytes,
+                            read_file(output_path(child, 2)).bytes};
+    if (strstr(result.err, "Sanitizer") || strstr(result.err, "runtime error"))
+        give_up("a child process", result.err);
+    return result;
+}
+
+void wait_for_file(const char *path) {
+    while (access(path, F_OK) != 0) usleep(1000);
+}
+
+// ---- JSON ----
+
+json parse_json(const char *text) {
+    char error[512] = "";
+    json tree = yajl_tree_parse(text, error, sizeof error);
+    if (!tree || !LP_PUSH(&trees, tree)) give_up("not JSON", error);
+    return tree;
+}
+
+json parse_output(outcome result) {
+    if (result.status != 0) give_up("the command failed", result.err);
+    return parse_json(result.out);
+}
+
+json save_and_report(void) {
+    assert_ok(lapse_save("run.lapse"));
+    return report("run.lapse");
+}
+
+static json step_into(json value, const char *step) {
+    if (YAJL_IS_OBJECT(value)) return yajl_tree_get(value, WORDS(step), yajl_t_any);
+    if (!YAJL_IS_ARRAY(value)) return NULL;
+    char *end;
+    const size_t index = strtoul(step, &end, 10);
+    if (*end == '\0') return index < value->u.array.len ? value->u.array.values[index] : NULL;
+    for (size_t i = 0; i < value->u.array.len; i++) {
+        json name = yajl_tree_get(value->u.array.values[i], WORDS("name"), yajl_t_string);
+        if (name && strcmp(name->u.string, step) == 0) return value->u.array.values[i];
+    }
+    return NULL;
+}
+
+json find(json value, const char *path) {
+    char *steps = strdup(path), *rest = NULL;
+    for (const char *step = strtok_r(steps, ".", &rest); step && value;
+         step = strtok_r(NULL, ".", &rest))
+        value = step_into(value, step);
+    free(steps);
+    return value;
+}
+
+static json must_find(json value, const char *path, yajl_type type) {
+    json found = find(value, path);
+    if (!found || found->type != type) give_up(found ? "of the wrong type" : "missing", path);
+    return found;
+}
+
+double number_at(json value, const char *path) {
+    return must_find(value, path, yajl_t_number)->u.number.d;
+}
+
+const char *text_at(json value, const char *path) {
+    return must_find(value, path, yajl_t_string)->u.string;
+}
+
+size_t length_at(json value, const char *path) {
+    return must_find(value, path, yajl_t_array)->u.array.len;
+}
+
+void check_near(double actual, double expected, double tolerance, const char *what,
+                const char *file, int line) {
+    if (fabs(actual - expected) <= tolerance) return;
+    print_error("%s is %.12g, not %.12g\n", what, actual, expected);
+    _fail(file, line);
+}
+
+void check_has(const char *text, const char *part, const char *file, int line) {
+    if (strstr(text, part)) return;
+    print_error("\"%s\" is not in:\n%s\n", part, text);
+    _fail(file, line);
+}

@@ -1,0 +1,278 @@
+// The file: cut, damaged, from the future and from the past.
+
+#include "formats/report.h"
+#include "formats/trace.h"
+#include "support/stream.h"
+#include "support/support.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+// Something of everything. tests/fixtures/v1.lapse is this.
+static void record_sample(void) {
+    use_fake_clock();
+    lapse_thread_name("main");
+    lapse_label("map", "harbour");
+    stream_start("run.lapse");
+    (void)lapse_begin_named("root");
+    for (int frame = 1; frame <= 30; frame++) {
+        lapse_frame();
+        lapse_site_ site = {"load", "sample.c", 7, 0, 0},
+                    hot = {"hot", "sample.c", 9, LAPSE_SITE_HOT_, 0};
+        const lapse_scope load = lapse_begin_at_(&site);
+        lapse_text(load, "level.pak");
+        lapse_number(load, 0.25);
+        pass(frame == 20 ? 50 * MS : 5 * MS);
+        for (int i = 0; i < 10; i++) {
+            const lapse_hot_ call = lapse_hot_begin_(&hot);
+            pass(US);
+            lapse_hot_end_(&call);
+        }
+        lapse_end(load);
+        if (frame == 1) lapse_end(load);
+        lapse_counter_named("frame", frame);
+        if (frame % 10 == 0) lapse_mark_named("flush"), lapse_frame_named("slow"), stream_flush();
+    }
+    for (int i = 0; i < 65540; i++) spend("flood", 1);
+    stream_finish();
+}
+
+static void assert_is_the_sample(const char *path) {
+    json all = report(path);
+    assert_number(all, "frames.count", 29);
+    assert_number(all, "streams.slow.frames", 2);
+    assert_number(all, "scopes.load.total_ms", 195.3);
+    assert_number(all, "scopes.hot.calls", 300);
+    assert_number(all, "scopes.hot.total_ms", 0.3);
+    assert_number(all, "scopes.flood.calls", 65536);
+    assert_number(all, "lost.scopes", 4);
+    assert_number(all, "hitches.0.causes.0.excess_ms", 45);
+    assert_text(all, "hitches.0.causes.0.file", "sample.c");
+    assert_text(all, "hitches.0.causes.0.text", "level.pak");
+    assert_number(all, "hitches.0.causes.0.number", 0.25);
+    assert_number(all, "counters.frame.avg", 15.5);
+    assert_number(all, "marks.flush.count", 3);
+    assert_text(all, "threads.main.open.0", "root");
+    assert_text(all, "process.labels.map", "harbour");
+    assert_text(all, "misuse.load.kind", "extra_end");
+}
+
+TEST(the_fixture_of_each_version_opens_whole) {
+    record_sample();
+    assert_is_the_sample("run.lapse");
+    assert_is_the_sample(FIXTURES "/v1.lapse");
+}
+
+// In this process, since there are thousands of files to try. Returns the calls of "load", or -1.
+static int64_t read_all_of(const char *bytes, size_t size, lp_capture *capture) {
+    static lp_buffer buffer;
+    static lp_output nowhere;
+    write_file("try.lapse", bytes, size);
+    const int file = open("try.lapse", O_RDONLY);
+    *capture = (lp_capture){0};
+    lp_run run = {.capture = capture};
+    int64_t calls = -1;
+    if (lp_capture_open(capture, file, size) && lp_run_load(&run) &&
+        lp_run_analyse(&run, (lp_query){.keeps_hot_periods = true})) {
+        calls = 0;
+        for (size_t i = 0; i < run.analysis.scopes.count; i++) {
+            const lp_scope_row *row = &run.analysis.scopes.items[i];
+            if (strcmp(lp_process_text(&run.process, row->site), "load") == 0)
+                calls = (int64_t)row->calls;
+        }
+        FILE *out = fopen("/dev/null", "w");
+        assert_true(lp_report_text(out, &run, (lp_report_options){0}) &&
+                    lp_report_json(out, &run, (lp_report_options){.shows_tree = true}));
+        nowhere.handle = fileno(out);
+        buffer.output = &nowhere;
+        lp_trace trace = {size % 2 ? &lp_perfetto_format : &lp_chrome_format, &buffer, .origin = 0};
+        if (run.analysis.threads.count > 0 && run.analysis.threads.items[0].scopes < 1000)
+            assert_true(lp_trace_add(&trace, &run));
+        lp_trace_release(&trace);
+        fclose(out);
+    }
+    lp_run_release(&run);
+    lp_capture_release(capture);
+    close(file);
+    return calls;
+}
+
+TEST(a_file_cut_anywhere_gives_its_whole_blocks) {
+    record_sample();
+    const file_bytes whole = read_file("run.lapse");
+    lp_capture capture;
+    int64_t before = -1;
+    for (size_t size = 0; size < whole.size; size += size < 1500 ? 1 : 7) {
+        const int64_t calls = read_all_of(whole.bytes, size, &capture);
+        assert_true(calls >= before);
+        assert_true(calls < 0 ? capture.error.is_damage
+                              : capture.is_cut && capture.whole_bytes <= size);
+        before = calls;
+    }
+    assert_int_equal(before, 30);
+
+    write_file("cut.lapse", whole.bytes, whole.size - 1);
+    assert_flag(report("cut.lapse"), "cut");
+    assert_has(lapse("report", "cut.lapse").out, "cut short");
+    assert_has(lapse("export", "cut.lapse", "-o", "cut.json").err, "cut short");
+}
+
+TEST(a_cut_between_frames_and_their_scopes_blames_nothing) {
+    use_fake_clock();
+    for (int frame = 0; frame < 40; frame++)
+        lapse_frame(), spend("work", frame == 30 ? 50 * MS : 5 * MS);
+    assert_ok(lapse_save("run.lapse"));
+    const file_bytes whole = read_file("run.lapse");
+    lp_block_header header = {0};
+    size_t at = sizeof(lp_file_header);
+    for (; header.kind != LP_BLOCK_FRAMES; at += sizeof header + header.stored_bytes) {
+        memcpy(&header, whole.bytes + at, sizeof header);
+    }
+    write_file("cut.lapse", whole.bytes, at);
+    json all = report("cut.lapse");
+    assert_flag(all, "hitches.0.lost_data");
+    assert_int_equal(length_at(all, "hitches.0.causes"), 0);
+}
+
+TEST(any_damaged_byte_is_an_error_with_its_blocks_offset) {
+    record_sample();
+    const file_bytes whole = read_file("run.lapse");
+    for (size_t at = 0; at < whole.size; at += 3) {
+        lp_capture capture;
+        whole.bytes[at] ^= 0x10;
+        assert_int_equal(read_all_of(whole.bytes, whole.size, &capture), -1);
+        assert_true(capture.error.is_damage && capture.error.offset <= at &&
+                    at - capture.error.offset < 2000);
+        whole.bytes[at] ^= 0x10;
+    }
+    whole.bytes[70] ^= 1;
+    write_file("bad.lapse", whole.bytes, whole.size);
+    const outcome result = lapse("export", "bad.lapse", "-o", "bad.json");
+    assert_int_equal(result.status, 2);
+    assert_has(result.err, "bad.lapse: damaged: a block fails its checksum (at offset 16)");
+    assert_int_equal(access("bad.json", F_OK), -1);
+}
+
+TEST(a_foreign_or_newer_file_is_refused) {
+    write_file("empty", "", 0);
+    assert_has(lapse("report", "empty").err, "the file is empty");
+    write_file("text", "frame,ms\n", 9);
+    assert_has(lapse("report", "text").err,
+               "not a lapse capture: it lacks the signature (at offset 0)");
+
+    lp_file_header header = {.version = LP_CAPTURE_VERSION + 1};
+    memcpy(header.magic, LP_CAPTURE_MAGIC, sizeof header.magic);
+    header.checksum =
+        (uint32_t)crc32(0, (const Bytef *)&header, 12); // also shows that ours is zlib's
+    write_file("newer", &header, sizeof header);
+    assert_has(lapse("report", "newer").err, "needs a newer lapse");
+}
+
+TEST(unknown_blocks_sections_and_events_are_skipped) {
+    use_fake_clock();
+    spend("work", MS);
+    stream_start("run.lapse");
+    stream_flush();
+    lp_block_writer *blocks = stream_blocks();
+    for (int i = 0; i < 5000; i++) { // enough for a second index block
+        lp_sections_put_text(&blocks->scratch, LP_SECTION_ROWS, "from the future");
+        assert_true(lp_block_write(blocks, (lp_block_header){.kind = 999, .process = UINT32_MAX},
+                                   &blocks->scratch));
+    }
+    static lp_timeline_encoder encoder = {.thread = {7, 7, "future"}, .unit = 1};
+    const uint32_t name = lapse_key_find("work");
+    lp_timeline_start(&encoder);
+    lp_timeline_add_event(
+        &encoder, &(lp_event){.kind = 200, .text = "new", .text_length = 3, .words = {1, 2, 3}}, 0);
+    lp_timeline_add_event(&encoder, &(lp_event){.kind = LP_EVENT_COUNTER, .site = name, .value = 5},
+                          0);
+    lp_sections_put(&encoder.sections, LP_SECTION_ROWS, 12345); // a field added at a section's end
+    assert_true(lp_block_write(blocks, lp_timeline_finish(&encoder), &encoder.sections));
+    lp_sections_release(&encoder.sections);
+    spend("work", MS);
+    stream_finish();
+
+    const file_bytes whole = read_file("run.lapse");
+    write_file("cut.lapse", whole.bytes, whole.size - 1);
+    for (const char **path = WORDS("run.lapse", "cut.lapse"); *path; path++) {
+        assert_number(report(*path), "scopes.work.calls", 2);
+        assert_number(report(*path), "counters.work.last", 5);
+    }
+    lp_block block;
+    assert_true(
+        lp_decode_sections(&block, (const uint8_t[]){99, 2, 0, 0, LP_SECTION_HEAD, 1, 42}, 7));
+    assert_int_equal(lp_get_varint(&block.sections[LP_SECTION_HEAD]), 42);
+}
+
+// Gives each block's payload uncompressed, with some bytes changed and its checksums made good.
+static lp_bytes mutate(file_bytes whole) {
+    lp_bytes out = {0};
+    static uint8_t raw[1 << 16];
+    assert_true(lp_bytes_append(&out, whole.bytes, sizeof(lp_file_header)));
+    lp_block_header header;
+    for (size_t at = sizeof(lp_file_header);
+         memcpy(&header, whole.bytes + at, sizeof header), header.count < 1000;) {
+        const size_t size =
+            ZSTD_decompress(raw, sizeof raw, whole.bytes + at + sizeof header, header.stored_bytes);
+        at += sizeof header + header.stored_bytes;
+        while (random_below(6) == 0)
+            raw[random_below((uint32_t)size)] =
+                (uint8_t)(random_below(2) ? random_below(256) : random_below(4));
+        header.codec = LP_CODEC_NONE;
+        header.stored_bytes = header.raw_bytes;
+        header.payload_checksum = (uint32_t)crc32(0, raw, header.raw_bytes);
+        header.header_checksum =
+            (uint32_t)crc32(0, (const Bytef *)&header, offsetof(lp_block_header, header_checksum));
+        assert_true(lp_bytes_append(&out, &header, sizeof header) &&
+                    lp_bytes_append(&out, raw, size));
+    }
+    return out;
+}
+
+TEST(nonsense_behind_good_checksums_is_survived) {
+    record_sample();
+    const file_bytes whole = read_file("run.lapse");
+    size_t refused = 0, accepted = 0;
+    seed_random(1);
+    for (int i = 0; i < 3000; i++) {
+        lp_capture capture;
+        lp_bytes changed = mutate(whole);
+        const bool was_read = read_all_of((char *)changed.items, changed.count, &capture) >= 0;
+        assert_true(was_read || capture.error.is_damage);
+        accepted += was_read, refused += !was_read;
+        LP_RELEASE(&changed);
+    }
+    assert_true(refused > 300 && accepted > 300);
+}
+
+TEST(a_save_is_private_and_never_destroys) {
+    struct stat status;
+    spend("work", 0);
+    write_file("target", "precious", 8);
+    assert_int_equal(symlink("target", "link") + mkfifo("pipe", 0600), 0);
+    for (const char **path = WORDS("link", "pipe", ".", "", "missing/run.lapse"); *path; path++) {
+        assert_int_equal(lapse_save(*path), LAPSE_ERR_FILE);
+    }
+    assert_int_equal(errno, ENOENT);
+    assert_string_equal(read_file("target").bytes, "precious");
+    assert_int_equal(count_files("."), 3);
+
+    assert_ok(lapse_save("target"));
+    assert_int_equal(stat("target", &status), 0);
+    assert_int_equal(status.st_mode & 0777, 0600);
+    assert_number(report("target"), "scopes.work.calls", 1);
+    assert_number(save_and_report(), "scopes.work.calls", 1); // saving consumes nothing
+}
+
+RUN_TESTS(CASE(the_fixture_of_each_version_opens_whole),
+          CASE(a_file_cut_anywhere_gives_its_whole_blocks),
+          CASE(a_cut_between_frames_and_their_scopes_blames_nothing),
+          CASE(any_damaged_byte_is_an_error_with_its_blocks_offset),
+          CASE(a_foreign_or_newer_file_is_refused),
+          CASE(unknown_blocks_sections_and_events_are_skipped),
+          CASE(nonsense_behind_good_checksums_is_survived),
+          CASE(a_save_is_private_and_never_destroys))

@@ -1,0 +1,266 @@
+// Which frames are hitches, and what gets the blame.
+
+#include "support/support.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <time.h>
+#include <unistd.h>
+
+static void steady_frames(int count) {
+    for (int i = 0; i < count; i++) {
+        spend("physics", 8 * MS);
+        for (int call = 0; call < 10; call++) spend("draw", 100 * US);
+        pass(MS);
+        lapse_frame();
+    }
+}
+
+static void start_run(void) {
+    use_fake_clock();
+    lapse_frame();
+    steady_frames(200);
+}
+
+TEST(the_rule_has_two_conditions) {
+    start_run();
+    pass(5 * MS), steady_frames(3); // exactly 1.5 times
+    pass(5 * MS + 1), steady_frames(3);
+    for (int i = 0; i < 200; i++) pass(MS), lapse_frame();
+    pass(5 * MS - 1), lapse_frame();
+    pass(5 * MS), lapse_frame(); // exactly 4 ms over
+    json all = save_and_report();
+    assert_int_equal(length_at(all, "hitches"), 2);
+    assert_number(all, "hitches.0.frame", 204);
+    assert_number(all, "hitches.1.frame", 408);
+    assert_has(lapse("report", "run.lapse").out,
+               "Hitches: 2 (over 1.5 x the median of the 128 frames before, and 4 ms over it)");
+}
+
+TEST(the_cause_is_the_excess_and_not_the_largest_scope) {
+    start_run();
+    const int line = __LINE__ + 2;
+    for (int i = 0; i < 3; i++) {
+        LAPSE_SCOPE_AS(load, "load");
+        lapse_text(load, i == 1 ? "big.png" : "small.png");
+        pass(i == 1 ? 5 * MS : MS);
+        lapse_number(load, i);
+    }
+    spend("physics", 2 * MS);
+    steady_frames(5);
+    json hitch = find(save_and_report(), "hitches.0");
+    assert_number(hitch, "frame", 201);
+    assert_number(hitch, "ms", 19);
+    assert_number(hitch, "usual_ms", 10);
+    assert_absent(hitch, "state"); // real CPU time says nothing of a made-up clock
+    assert_int_equal(length_at(hitch, "causes"), 2);
+    assert_text(hitch, "causes.0.name", "load");
+    assert_number(hitch, "causes.0.excess_ms", 7);
+    assert_number(hitch, "causes.0.line", line);
+    assert_text(hitch, "causes.0.text", "big.png");
+    assert_number(hitch, "causes.0.number", 1);
+    assert_text(hitch, "causes.0.change", "not usually called");
+    assert_number(hitch, "causes.physics.excess_ms", 2);
+}
+
+TEST(slower_calls_more_calls_and_no_scope_are_told_apart) {
+    start_run();
+    spend("draw", 30 * MS), steady_frames(5);
+    for (int call = 0; call < 200; call++) spend("draw", 100 * US);
+    steady_frames(5);
+    pass(10 * MS), steady_frames(5);
+    json all = save_and_report();
+    assert_text(all, "hitches.0.causes.0.change", "slower calls");
+    assert_text(all, "hitches.1.causes.0.change", "more calls");
+    assert_number(all, "hitches.1.causes.0.calls", 210);
+    assert_number(all, "hitches.1.causes.0.usual_calls", 10);
+    assert_text(all, "hitches.2.causes.0.name", "(outside any scope)");
+    assert_number(all, "hitches.2.causes.0.excess_ms", 10);
+}
+
+TEST(frames_without_any_scope_blame_the_time_outside) {
+    use_fake_clock();
+    for (int i = 0; i < 300; i++) lapse_frame(), pass(i == 250 ? 30 * MS : 10 * MS);
+    assert_number(save_and_report(), "hitches.0.causes.(outside any scope).excess_ms", 20);
+}
+
+// ---- Other threads, stepped by hand so that the fake clock orders everything ----
+
+typedef struct helper {
+    sem_t go, done;
+    const char *next; // the scope to switch to
+    pthread_t thread;
+} helper;
+
+static void *obey(void *argument) {
+    helper *self = argument;
+    lapse_thread_name(self->next);
+    for (lapse_scope open = {0}; sem_post(&self->done), sem_wait(&self->go), self->next;) {
+        lapse_end(open);
+        open = self->next[0] ? lapse_begin_named(self->next) : (lapse_scope){0};
+    }
+    return NULL;
+}
+
+static void hire(helper *self, const char *name) {
+    self->next = name;
+    sem_init(&self->go, 0, 0);
+    sem_init(&self->done, 0, 0);
+    pthread_create(&self->thread, NULL, obey, self);
+    sem_wait(&self->done);
+}
+
+static void switch_to(helper *self, const char *scope) {
+    self->next = scope;
+    sem_post(&self->go);
+    if (scope) sem_wait(&self->done);
+    if (!scope) pthread_join(self->thread, NULL);
+}
+
+// The main thread joins a job each frame. One worker only idles, and one never stops.
+static json run_with_workers(const char *joining, int64_t slow_job, int64_t slow_main) {
+    helper worker, spare, mixer;
+    use_fake_clock();
+    hire(&worker, "worker"), hire(&spare, "spare"), hire(&mixer, "mixer");
+    for (int frame = 1; frame <= 50; frame++) {
+        lapse_frame();
+        switch_to(&spare, "pop job"), switch_to(&mixer, "mix");
+        spend("update", 2 * MS + (frame == 40 ? slow_main : 0));
+        const lapse_scope join = lapse_begin_named(joining);
+        switch_to(&worker, "pathfind");
+        pass(3 * MS + (frame == 40 ? slow_job : 0));
+        switch_to(&worker, "pop job");
+        pass(10 * US);
+        lapse_end(join);
+        spend("draw", 5 * MS);
+    }
+    lapse_frame();
+    switch_to(&worker, NULL), switch_to(&spare, NULL), switch_to(&mixer, NULL);
+    return find(save_and_report(), "hitches.0");
+}
+
+static void assert_names_the_job(json hitch, const char *joining) {
+    assert_int_equal(length_at(hitch, "causes"), 2);
+    assert_text(hitch, "causes.0.name", joining);
+    assert_text(hitch, "causes.1.name", "pathfind");
+    assert_text(hitch, "causes.1.thread", "worker");
+    assert_text(hitch, "causes.1.role", "waited for");
+    assert_number(hitch, "causes.1.excess_ms", 40);
+}
+
+TEST(a_wait_names_the_job_and_not_the_idle_or_the_ever_busy) {
+    assert_names_the_job(run_with_workers("wait for jobs", 40 * MS, 0), "wait for jobs");
+    assert_has(lapse("report", "run.lapse").out, "waiting for, on worker");
+}
+
+TEST(a_spinning_wait_names_the_job_too) {
+    assert_names_the_job(run_with_workers("join", 40 * MS, 0), "join");
+}
+
+TEST(a_busy_frame_blames_no_worker) {
+    json hitch = run_with_workers("wait for jobs", 0, 40 * MS);
+    assert_int_equal(length_at(hitch, "causes"), 1);
+    assert_text(hitch, "causes.0.name", "update");
+}
+
+// ---- The real clock ----
+
+static void *sleepy_job(void *unused) {
+    lapse_thread_name("worker");
+    LAPSE_SCOPE("slow job");
+    usleep(300000);
+    return unused;
+}
+
+static double own_cpu_ms(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+TEST(a_real_wait_is_blocked_and_real_work_has_cpu_time) {
+    for (int i = 0; i < 20; i++) lapse_frame(), usleep(1000);
+    on_thread(sleepy_job, NULL); // in no scope at all
+    lapse_frame();
+    for (const double start = own_cpu_ms(); own_cpu_ms() < start + 50;) continue;
+    lapse_frame();
+    assert_ok(lapse_save("run.lapse"));
+
+    json blocked = find(report("run.lapse", "--frame", "20"), "frame"),
+         busy = find(report("run.lapse", "--frame", "21"), "frame");
+    assert_text(blocked, "state", "blocked");
+    assert_true(number_at(blocked, "waits") >= 1);
+    assert_text(blocked, "causes.0.name", "(outside any scope)");
+    assert_text(blocked, "causes.1.name", "slow job");
+    assert_true(number_at(busy, "cpu_ms") >= 49);
+    const bool had_the_core = number_at(busy, "cpu_ms") > number_at(busy, "ms") * 0.55;
+    if (had_the_core) assert_text(busy, "state", "busy");
+}
+
+// ---- Loss ----
+
+TEST(a_frame_that_lost_data_blames_nothing) {
+    assert_ok(lapse_set_capacity(100));
+    start_run();
+    spend("the real cause", 50 * MS);
+    for (int i = 0; i < 60; i++) spend("innocent", US);
+    steady_frames(4);
+    spend("a later cause", 20 * MS);
+    steady_frames(1);
+    json all = save_and_report();
+    assert_number(all, "frames.with_loss", 201);
+    assert_flag(all, "hitches.0.lost_data");
+    assert_int_equal(length_at(all, "hitches.0.causes"), 0);
+    assert_int_equal(length_at(all, "hitches.1.causes"), 1); // judged against whole frames only
+    assert_number(all, "hitches.1.causes.a later cause.excess_ms", 20);
+    assert_has(lapse("report", "run.lapse").out, "This frame lost data, so nothing is blamed.");
+}
+
+static void *flood(void *unused) {
+    lapse_thread_name("flooder");
+    for (int i = 0; i < 70000; i++) spend("flood", 10);
+    return unused;
+}
+
+TEST(a_flood_and_an_open_root_hide_nothing) {
+    use_fake_clock();
+    lapse_thread_name("main");
+    (void)lapse_begin_named("root");
+    lapse_frame();
+    steady_frames(10);
+    on_thread(flood, NULL);
+    spend("own work", 30 * MS);
+    steady_frames(10);
+    json all = save_and_report();
+    assert_text(all, "threads.main.open.0", "root");
+    assert_number(all, "scopes.physics.calls", 20);
+    assert_number(all, "scopes.root.calls", 0);
+    assert_number(all, "threads.flooder.lost_scopes", 70000 - 65536);
+    assert_number(all, "frames.with_loss", 1);
+    assert_number(all, "frames.ms.min", 10);
+    assert_flag(all, "hitches.0.lost_data");
+    assert_text(all, "hitches.0.causes.0.name", "own work"); // its own thread is whole
+    assert_has(lapse("report", "run.lapse").out, "Lost: 4,464 scopes");
+}
+
+TEST(time_in_a_gap_is_nobodys_self_time) {
+    use_fake_clock();
+    assert_ok(lapse_set_capacity(9));
+    const lapse_scope root = lapse_begin_named("root");
+    for (int i = 0; i < 50; i++) spend("leaf", MS);
+    lapse_end(root);
+    json all = save_and_report();
+    assert_number(all, "scopes.leaf.self_ms", 8);
+    assert_number(all, "scopes.root.total_ms", 50);
+    assert_number(all, "scopes.root.self_ms", 0);
+}
+
+RUN_TESTS(CASE(the_rule_has_two_conditions),
+          CASE(the_cause_is_the_excess_and_not_the_largest_scope),
+          CASE(slower_calls_more_calls_and_no_scope_are_told_apart),
+          CASE(frames_without_any_scope_blame_the_time_outside),
+          CASE(a_wait_names_the_job_and_not_the_idle_or_the_ever_busy),
+          CASE(a_spinning_wait_names_the_job_too), CASE(a_busy_frame_blames_no_worker),
+          CASE(a_real_wait_is_blocked_and_real_work_has_cpu_time),
+          CASE(a_frame_that_lost_data_blames_nothing), CASE(a_flood_and_an_open_root_hide_nothing),
+          CASE(time_in_a_gap_is_nobodys_self_time))

@@ -1,0 +1,171 @@
+// A mismatch is counted, named with its site, and leaves the next frame correct.
+
+#include "support/support.h"
+
+static void start_run(void) {
+    use_fake_clock();
+    lapse_frame();
+}
+
+static json assert_survived(const char *name, const char *kind, int line, int count) {
+    char number[24];
+    snprintf(number, sizeof number, "%llu", (unsigned long long)lapse_frame());
+    const lapse_scope outer = lapse_begin_named("clean");
+    spend("clean child", 2 * MS);
+    pass(MS);
+    lapse_end(outer);
+    lapse_frame();
+
+    json all = save_and_report(), next = report("run.lapse", "--frame", number);
+    assert_int_equal(length_at(all, "misuse"), 1);
+    assert_text(all, "misuse.0.name", name);
+    assert_text(all, "misuse.0.kind", kind);
+    assert_number(all, "misuse.0.count", count);
+    if (line) assert_number(all, "misuse.0.line", line);
+    if (line) assert_has(lapse("report", "run.lapse").out, "test_misuse.c:");
+    assert_number(next, "frames.ms.max", 3);
+    assert_number(next, "scopes.clean.total_ms", 3);
+    assert_number(next, "scopes.clean.self_ms", 1);
+    assert_number(next, "scopes.clean child.calls", 1);
+    return all;
+}
+
+TEST(an_extra_end_closes_nothing_else) {
+    start_run();
+    const int line = __LINE__ + 2;
+    for (lapse_scope earlier = {0}; lapse_frame() < 4;) {
+        LAPSE_BEGIN(twice, "twice");
+        lapse_end(earlier); // the same site at the same depth, but another call
+        pass(MS);
+        LAPSE_END(twice);
+        earlier = twice;
+    }
+    assert_number(assert_survived("twice", "extra_end", line, 1), "scopes.twice.total_ms", 2);
+}
+
+TEST(a_missing_end_is_closed_with_its_parent) {
+    start_run();
+    const int line = __LINE__ + 3;
+    {
+        LAPSE_SCOPE("parent");
+        LAPSE_BEGIN(forgotten, "forgotten");
+        (void)forgotten;
+        pass(MS);
+    }
+    json all = assert_survived("forgotten", "missing_end", line, 1);
+    assert_number(all, "scopes.forgotten.total_ms", 1);
+    assert_int_equal(length_at(all, "threads.0.open"), 0);
+}
+
+TEST(an_end_forgotten_every_frame_does_not_pile_up) {
+    start_run();
+    const int line = __LINE__ + 3;
+    for (int frame = 0; frame < 1000; frame++) {
+        lapse_frame();
+        LAPSE_BEGIN(leak, "leak");
+        (void)leak;
+        spend("work", MS);
+    }
+    json all = assert_survived("leak", "missing_end", line, 1000);
+    assert_number(all, "scopes.work.calls", 1000);
+    assert_number(all, "lost.scopes", 0);
+}
+
+static void *leak_across_frames(void *unused) {
+    for (int job = 0; job < 600; job++) {
+        lapse_frame_named("elsewhere");
+        (void)lapse_begin_named("leaky job");
+        spend("work", US);
+    }
+    return unused;
+}
+
+static void *mark_a_frame(void *unused) {
+    lapse_frame();
+    return unused;
+}
+
+TEST(a_worker_that_leaks_keeps_recording) {
+    use_fake_clock();
+    for (int job = 0; job < 600; job++) {
+        if (job % 100 == 0) on_thread(mark_a_frame, NULL);
+        (void)lapse_begin_named("leaky job");
+        spend("work", US);
+    }
+    on_thread(leak_across_frames, NULL);
+    json all = save_and_report();
+    assert_number(all, "scopes.work.calls", 1200);
+    assert_text(all, "misuse.leaky job.kind", "missing_end");
+}
+
+static void load(int levels) { // NOLINT(misc-no-recursion)
+    LAPSE_SCOPE("load");
+    pass(MS);
+    lapse_frame();
+    if (levels > 1) load(levels - 1);
+}
+
+TEST(scopes_may_span_frames) {
+    start_run();
+    LAPSE_BEGIN(loading, "loading");
+    load(5);
+    LAPSE_END(loading);
+    json all = save_and_report();
+    assert_int_equal(length_at(all, "misuse"), 0);
+    assert_number(all, "scopes.loading.total_ms", 5);
+}
+
+static void *end_elsewhere(void *scope) {
+    lapse_end(*(lapse_scope *)scope);
+    return NULL;
+}
+
+TEST(an_end_on_another_thread_is_ignored) {
+    start_run();
+    const int line = __LINE__ + 1;
+    LAPSE_BEGIN(own, "own");
+    on_thread(end_elsewhere, &(lapse_scope){own.token});
+    pass(MS);
+    LAPSE_END(own);
+    assert_number(assert_survived("own", "wrong_thread", line, 1), "scopes.own.total_ms", 1);
+}
+
+TEST(a_text_for_a_closed_scope_goes_nowhere) {
+    start_run();
+    const int line = __LINE__ + 1;
+    LAPSE_BEGIN(closed, "closed");
+    LAPSE_END(closed);
+    lapse_text(closed, "late");
+    lapse_number(closed, 1);
+    lapse_text((lapse_scope){0}, "switched off");
+    assert_survived("closed", "closed_scope", line, 2);
+}
+
+TEST(scopes_past_the_depth_limit_are_counted) {
+    start_run();
+    lapse_scope scopes[300];
+    for (size_t i = 0; i < COUNT(scopes); i++) scopes[i] = lapse_begin_named("deep"), pass(US);
+    for (size_t i = COUNT(scopes); i-- > 0;) lapse_end(scopes[i]);
+    json all = assert_survived("deep", "too_deep", 0, 45);
+    assert_number(all, "scopes.deep.calls", 255);
+    assert_number(all, "scopes.deep.total_ms", 0.3);
+    assert_number(all, "lost.scopes", 45);
+    assert_number(report("run.lapse", "--tree"), "tree.256.depth", 254);
+}
+
+TEST(a_scope_without_a_name_is_still_timed) {
+    start_run();
+    spend(NULL, MS);
+    spend("", MS);
+    lapse_end(lapse_begin_key(0));
+    lapse_end(lapse_begin_key(99999));
+    lapse_end((lapse_scope){UINT64_MAX});
+    assert_number(assert_survived("(no name)", "no_name", 0, 4), "scopes.(no name).total_ms", 2);
+}
+
+RUN_TESTS(CASE(an_extra_end_closes_nothing_else), CASE(a_missing_end_is_closed_with_its_parent),
+          CASE(an_end_forgotten_every_frame_does_not_pile_up),
+          CASE(a_worker_that_leaks_keeps_recording), CASE(scopes_may_span_frames),
+          CASE(an_end_on_another_thread_is_ignored), CASE(a_text_for_a_closed_scope_goes_nowhere),
+          CASE(scopes_past_the_depth_limit_are_counted),
+          CASE(a_scope_without_a_name_is_still_timed))

@@ -1,0 +1,193 @@
+// Both trace formats, as Perfetto's own trace processor reads them.
+
+#include "support/stream.h"
+#include "support/support.h"
+
+#include <unistd.h>
+
+static const char *const traces[] = {"run.pftrace", "run.json"};
+
+enum { SLICES, PROBLEMS, OVERLAPS, FIRST_OWN_QUERY, MAX_QUERIES = 10 };
+
+typedef struct answers {
+    json rows[MAX_QUERIES];
+} answers;
+
+static answers ask(const char *trace, const char **own_queries) {
+    const char *command[MAX_QUERIES + 5] = {
+        "node",
+        QUERY_SCRIPT,
+        getenv("LAPSE_PERFETTO"),
+        trace,
+        "select name, count(*) as count, sum(dur) as ns, min(dur) as shortest from slice group by "
+        "name",
+        "select name, value from stats where value > 0 and (severity != 'info' or name glob "
+        "'*err*')",
+        "select a.name from slice a join slice b on a.parent_id = b.id where a.ts < b.ts or a.ts + "
+        "a.dur > b.ts + b.dur"};
+    size_t count = FIRST_OWN_QUERY;
+    while (*own_queries) command[4 + count++] = *own_queries++;
+    assert_int_equal(lapse("export", "run.lapse", "-o", trace).status, 0);
+    const outcome result = finish(start(command));
+    if (result.status != 0) fail_msg("%s", result.err);
+
+    answers all = {0};
+    char *rest = NULL, *lines = keep(strdup(result.out));
+    for (size_t i = 0; i < count; i++)
+        all.rows[i] = parse_json(strtok_r(i ? NULL : lines, "\n", &rest));
+    if (length_at(all.rows[PROBLEMS], "") > 0)
+        fail_msg("%s: %s", trace, text_at(all.rows[PROBLEMS], "0.name"));
+    assert_int_equal(length_at(all.rows[OVERLAPS], ""), 0);
+    return all;
+}
+
+// Every scope in the report has the same count and, to the nanosecond, the same time.
+static void assert_agrees_with_the_report(answers all) {
+    json scopes = find(report("run.lapse"), "scopes");
+    assert_true(length_at(scopes, "") > 0);
+    for (size_t i = 0; i < length_at(scopes, ""); i++) {
+        json row = scopes->u.array.values[i], slice = find(all.rows[SLICES], text_at(row, "name"));
+        if (find(row, "estimate")) continue;
+        if (!slice) fail_msg("no slice is named %s", text_at(row, "name"));
+        assert_number(slice, "count",
+                      number_at(row, "calls") + (find(row, "open") ? number_at(row, "open") : 0));
+        assert_near(number_at(slice, "ns"), number_at(row, "total_ms") * 1e6, 0.6);
+        assert_true(number_at(slice, "shortest") >= 0);
+    }
+}
+
+TEST(the_example_game_reads_the_same) {
+    assert_int_equal(lapse("record", "-o", "run.lapse", "--", GAME, "40").status, 0);
+    for (size_t i = 0; i < COUNT(traces); i++) {
+        const answers all =
+            ask(traces[i], WORDS("select name from thread where name glob 'worker*'",
+                                 "select count(*) as count from slice where name glob 'Frame *'",
+                                 "select count(*) as count from counter",
+                                 "select sum(coalesce(int_value, real_value)) as calls from args "
+                                 "where key glob '*.calls'"));
+        assert_agrees_with_the_report(all);
+        assert_int_equal(length_at(all.rows[FIRST_OWN_QUERY], ""), 2);
+        assert_number(all.rows[FIRST_OWN_QUERY + 1], "0.count", 40);
+        assert_number(all.rows[FIRST_OWN_QUERY + 2], "0.count", 2 * 40);
+        assert_true(number_at(all.rows[FIRST_OWN_QUERY + 3], "0.calls") > 0);
+        assert_number(all.rows[SLICES], "move drop (estimate).count", 40);
+    }
+}
+
+TEST(hostile_names_survive) {
+    static const char *const names[][2] = {
+        {"\"quoted\" back\\slash", "\"quoted\" back\\slash"},
+        {"tab\t line\n bell\a escape\033", "tab\t line\n bell\a escape\033"},
+        {"emoji \U0001F3AE 漢字", "emoji \U0001F3AE 漢字"},
+        {"invalid \xff\xc0\xaf", "invalid \\xFF\\xC0\\xAF"},
+        {"invalid \xfe", "invalid \\xFE"},
+        {"surrogate \xed\xa0\x80 cut \xf0\x9f", "surrogate \\xED\\xA0\\x80 cut \\xF0\\x9F"}};
+    use_fake_clock();
+    lapse_thread_name(names[3][0]);
+    for (size_t i = 0; i < COUNT(names); i++) {
+        const lapse_scope scope = lapse_begin_named(names[i][0]);
+        lapse_text(scope, names[i][0]);
+        lapse_counter_named(names[i][0], 1);
+        lapse_label(names[i][0], names[i][0]);
+        pass(1003);
+        lapse_end(scope);
+    }
+    assert_ok(lapse_save("run.lapse"));
+    for (size_t i = 0; i < COUNT(traces); i++) {
+        const answers all =
+            ask(traces[i], WORDS("select string_value as name from args where key glob '*.text'",
+                                 "select name from thread"));
+        assert_agrees_with_the_report(all);
+        for (size_t name = 0; name < COUNT(names); name++) {
+            assert_non_null(find(all.rows[SLICES], names[name][1]));
+            assert_non_null(find(all.rows[FIRST_OWN_QUERY], names[name][1]));
+        }
+        assert_non_null(find(all.rows[FIRST_OWN_QUERY + 1], names[3][1]));
+    }
+}
+
+static void *work_once(void *unused) {
+    lapse_thread_name("named once");
+    spend("early", US);
+    return unused;
+}
+
+TEST(a_wrapped_ring_keeps_its_names_and_its_open_root) {
+    use_fake_clock();
+    assert_ok(lapse_set_capacity(100));
+    on_thread(work_once, NULL);
+    lapse_thread_name("main");
+    lapse_text(lapse_begin_named("open since start-up"), "its text");
+    for (int i = 0; i < 100 * 100; i++) {
+        if (i % 50 == 0) lapse_frame();
+        LAPSE_SCOPE("wrapped");
+        pass(US);
+    }
+    assert_ok(lapse_save("run.lapse"));
+    for (size_t i = 0; i < COUNT(traces); i++) {
+        const answers all =
+            ask(traces[i], WORDS("select name from thread",
+                                 "select key as name, display_value as value from args",
+                                 "select min(depth) as depth from slice where name = 'wrapped'"));
+        assert_agrees_with_the_report(all);
+        assert_number(all.rows[SLICES], "open since start-up.ns", 10 * MS);
+        assert_number(all.rows[SLICES], "Frame 1 (lost data).count", 1);
+        assert_number(all.rows[SLICES], "Frame 199.count", 1);
+        assert_number(all.rows[SLICES], "lost scopes.count", 1);
+        assert_non_null(find(all.rows[FIRST_OWN_QUERY], "named once"));
+        assert_number(all.rows[FIRST_OWN_QUERY + 2], "0.depth", 1);
+    }
+    assert_has(read_file("run.json").bytes, "\"text\":\"its text\"");
+    assert_has(read_file("run.json").bytes, "\"count\":9900");
+}
+
+static void nest(uint32_t depth) { // NOLINT(misc-no-recursion)
+    const lapse_scope scope = lapse_begin_named((char[]){(char)('a' + depth), '\0'});
+    for (uint32_t steps = random_below(5); steps > 0; steps--) {
+        if (random_below(2)) pass(random_below(3) ? random_below(5000) : 1);
+        if (random_below(2) && depth < 6) nest(depth + 1);
+        if (random_below(300) == 0) stream_flush();
+    }
+    lapse_end(scope);
+}
+
+TEST(touching_and_empty_scopes_are_exact_after_thirty_days) {
+    use_fake_clock();
+    pass(100 * DAY);
+    stream_start("run.lapse");
+    const lapse_scope month = lapse_begin_named("month");
+    pass(30 * DAY);
+    seed_random(5);
+    for (int i = 0; i < 3000; i++) nest(0);
+    lapse_end(month);
+    stream_finish();
+    for (size_t i = 0; i < COUNT(traces); i++)
+        assert_agrees_with_the_report(ask(traces[i], WORDS(NULL)));
+}
+
+TEST(processes_stay_apart) {
+    assert_int_equal(lapse("record", "-o", "run.lapse", "--", SUBJECT, "family").status, 0);
+    for (size_t i = 0; i < COUNT(traces); i++) {
+        const answers all = ask(
+            traces[i], WORDS("select count(distinct upid) as processes, count(*) as calls from "
+                             "slice join thread_track t on "
+                             "track_id = t.id join thread using (utid) where slice.name = 'work'"));
+        assert_number(all.rows[FIRST_OWN_QUERY], "0.processes", 22);
+        assert_number(all.rows[FIRST_OWN_QUERY], "0.calls", 20 * 3 + 10 + 100);
+    }
+}
+
+int main(int argc, char **argv) {
+    enum { SKIPPED = 77 };
+    const char *engine = getenv("LAPSE_PERFETTO");
+    if (!engine || !engine[0]) {
+        puts("Perfetto's trace processor is not installed: `make test` installs it where there is "
+             "micromamba.");
+        return getenv("CI") ? 1 : SKIPPED;
+    }
+    const struct CMUnitTest tests[] = {
+        CASE(the_example_game_reads_the_same), CASE(hostile_names_survive),
+        CASE(a_wrapped_ring_keeps_its_names_and_its_open_root),
+        CASE(touching_and_empty_scopes_are_exact_after_thirty_days), CASE(processes_stay_apart)};
+    return run_isolated(tests, COUNT(tests), argc > 1 ? argv[1] : NULL);
+}

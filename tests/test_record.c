@@ -1,0 +1,183 @@
+// lapse record, and reading a running program.
+
+#include "support/support.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define record(...) lapse("record", "-o", "run.lapse", "--", __VA_ARGS__)
+#define start_recording(...) start(WORDS(LAPSE_COMMAND, "record", "-o", "run.lapse", __VA_ARGS__))
+
+static void use_own_temporary_folder(void) {
+    char path[PATH_MAX];
+    assert_int_equal(mkdir("tmp", 0700), 0);
+    setenv("TMPDIR", realpath("tmp", path), 1);
+}
+
+static const char *as_text(pid_t pid) {
+    char *text = keep(malloc(16));
+    snprintf(text, 16, "%d", (int)pid);
+    return text;
+}
+
+TEST(it_passes_on_the_status_and_leaves_nothing_behind) {
+    use_own_temporary_folder();
+    const outcome result = lapse("record", SUBJECT, "fails", "-o", "the command's own");
+    assert_int_equal(result.status, 7);
+    assert_has(result.err, "wrote capture.lapse");
+    assert_null(strchr(result.err, '\r')); // progress is for terminals
+    assert_int_equal(count_files("tmp"), 0);
+    assert_int_equal(count_files("."), 2);
+    json all = report("capture.lapse");
+    assert_number(all, "frames.count", 99);
+    assert_number(all, "scopes.work.calls", 100);
+}
+
+TEST(the_example_games_hitch_is_named) {
+    assert_int_equal(record(GAME, "60").status, 0);
+    json hitch = find(report("run.lapse", "--frame", "30"), "hitches.0");
+    assert_text(hitch, "causes.0.name", "decompress asset");
+    assert_text(hitch, "causes.0.text", "levels/harbour.pak");
+    assert_number(report("run.lapse"), "scopes.move drop.calls", 60 * 50000);
+}
+
+TEST(a_killed_program_keeps_everything) {
+    assert_int_equal(record(SUBJECT, "killed").status, 128 + SIGKILL);
+    json all = report("run.lapse");
+    assert_number(all, "scopes.work.calls", 100);
+    assert_text(all, "threads.0.open.0", "outer");
+    assert_text(all, "threads.0.open.1", "fatal");
+    assert_has(lapse("report", "run.lapse").out, "outer > fatal");
+}
+
+TEST(a_program_is_found_behind_a_script) {
+    assert_int_equal(record("sh", "-c", "cd /; \"$0\" brief; exit 3", SUBJECT).status, 3);
+    assert_number(report("run.lapse"), "scopes.work.calls", 100);
+    unlink("run.lapse");
+    assert_int_equal(record("sh", "-c", "(sleep 0.2; \"$0\" brief) &", SUBJECT).status, 0);
+    assert_number(report("run.lapse"), "scopes.work.calls", 100);
+}
+
+TEST(forks_and_execs_are_separate_processes) {
+    assert_int_equal(record(SUBJECT, "family").status, 0);
+    json most = report("run.lapse"), parent = report("run.lapse", "--process", "subject");
+    assert_text(most, "process.name", "renamed");
+    assert_number(most, "process.others", 21);
+    assert_number(most, "frames.count", 99);
+    assert_number(parent, "scopes.work.calls", 10);
+    assert_has(lapse("report", "run.lapse").out, "one of 22 processes");
+}
+
+TEST(a_command_that_records_nothing_destroys_nothing) {
+    write_file("run.lapse", "earlier", 7);
+    const outcome silent = record("sh", "-c", "echo its own output; exit 5"),
+                  missing = record("./missing");
+    assert_int_equal(silent.status, 5);
+    assert_string_equal(silent.out, "its own output\n");
+    assert_has(silent.err, "sh never recorded anything");
+    assert_int_equal(missing.status, 2);
+    assert_has(missing.err, "cannot run ./missing: No such file");
+    assert_string_equal(read_file("run.lapse").bytes, "earlier");
+    assert_int_equal(count_files("."), 1);
+    assert_has(lapse("record", "-o", "no/run.lapse", "--", "touch", "ran").err,
+               "cannot write no/run.lapse");
+    assert_int_equal(access("ran", F_OK), -1);
+}
+
+TEST(an_interrupt_ends_the_program_and_completes_the_file) {
+    use_own_temporary_folder();
+    const pid_t recorder = start_recording("--", "sh", "-c", "\"$0\" waits; true", SUBJECT);
+    wait_for_file("ready");
+    kill(recorder, SIGINT);
+    assert_int_equal(finish(recorder).status, 128 + SIGINT);
+    json all = report("run.lapse");
+    assert_true(YAJL_IS_FALSE(find(all, "cut")));
+    assert_text(all, "threads.0.open.1", "waiting");
+    assert_int_equal(count_files("tmp"), 0);
+}
+
+TEST(a_second_interrupt_leaves_a_program_that_ignores_them) {
+    const pid_t recorder = start_recording("--", SUBJECT, "stubborn");
+    wait_for_file("ready");
+    kill(recorder, SIGINT);
+    while (strstr(lapse("report", "run.lapse").out, "Nothing was lost") == NULL) usleep(100000);
+    kill(recorder, SIGINT);
+    assert_int_equal(finish(recorder).status, 128 + SIGINT);
+    write_file("go", "", 0);
+    usleep(100000);
+    assert_number(report("run.lapse"), "scopes.work.calls", 100);
+}
+
+TEST(attaching_gets_the_history_and_follows_to_the_end) {
+    const pid_t program = start(WORDS(SUBJECT, "waits"));
+    wait_for_file("ready");
+    json hung = report("--pid", as_text(program));
+    assert_number(hung, "scopes.work.calls", 100);
+    assert_text(hung, "threads.0.open.1", "waiting");
+
+    pid_t recorder = start_recording("--pid", as_text(program));
+    wait_for_file("run.lapse");
+    kill(recorder, SIGINT);
+    assert_int_equal(finish(recorder).status, 0);
+    assert_number(report("run.lapse"), "scopes.work.calls", 100);
+
+    unlink("run.lapse");
+    recorder = start_recording("--pid", as_text(program));
+    wait_for_file("run.lapse");
+    write_file("go", "", 0);
+    assert_int_equal(finish(recorder).status, 0); // while the program is still a zombie
+    assert_int_equal(finish(program).status, 0);
+    assert_number(report("run.lapse"), "scopes.work.calls", 150);
+    assert_has(lapse("record", "--pid", as_text(program)).err, "no running process");
+    assert_has(lapse("report", "--pid", as_text(getpid())).err, "has not recorded anything");
+}
+
+TEST(a_killed_recorder_leaves_a_readable_file_and_a_running_program) {
+    use_own_temporary_folder();
+    const pid_t recorder =
+        start_recording("--", "sh", "-c", "\"$0\" waits && touch survived", SUBJECT);
+    wait_for_file("ready");
+    while (strstr(lapse("report", "run.lapse").out, "Still open") == NULL) usleep(100000);
+    kill(recorder, SIGKILL);
+    finish(recorder);
+    write_file("go", "", 0);
+    wait_for_file("survived");
+    assert_flag(report("run.lapse"), "cut");
+    assert_number(report("run.lapse"), "scopes.work.calls", 100);
+}
+
+TEST(it_works_with_little_shared_memory_and_a_read_only_tmp) {
+    if (IS_SANITIZED || run("unshare", "-rm", "true").status != 0) skip();
+    const char *script =
+        "mount -t tmpfs -o size=64m none /dev/shm && mount -t tmpfs -o ro none /tmp && unset "
+        "TMPDIR && "
+        "/proc/self/fd/3 record -o run.lapse -- /proc/self/fd/4 threads && ls -A /dev/shm";
+    const outcome result = run("sh", "-c", "exec unshare -rm sh -c \"$0\" 3<\"$1\" 4<\"$2\"",
+                               script, LAPSE_COMMAND, SUBJECT);
+    assert_int_equal(result.status, 0);
+    assert_string_equal(result.out, "");
+    json all = report("run.lapse");
+    assert_near(number_at(all, "scopes.work.calls") + number_at(all, "lost.scopes"),
+                80 * 60000 + 100, 0);
+    assert_number(all, "lost.refused.scopes", 0);
+    assert_number(all, "lost.refused.rings", 0);
+}
+
+TEST(a_terminal_gets_progress) {
+    const outcome result =
+        run("script", "-qec", "'" LAPSE_COMMAND "' record -- sleep 0.3", "/dev/null");
+    assert_has(result.out, "waiting for the first scope\r");
+}
+
+RUN_TESTS(CASE(it_passes_on_the_status_and_leaves_nothing_behind),
+          CASE(the_example_games_hitch_is_named), CASE(a_killed_program_keeps_everything),
+          CASE(a_program_is_found_behind_a_script), CASE(forks_and_execs_are_separate_processes),
+          CASE(a_command_that_records_nothing_destroys_nothing),
+          CASE(an_interrupt_ends_the_program_and_completes_the_file),
+          CASE(a_second_interrupt_leaves_a_program_that_ignores_them),
+          CASE(attaching_gets_the_history_and_follows_to_the_end),
+          CASE(a_killed_recorder_leaves_a_readable_file_and_a_running_program),
+          CASE(it_works_with_little_shared_memory_and_a_read_only_tmp),
+          CASE(a_terminal_gets_progress))
