@@ -34,7 +34,7 @@ static inline double time_floor(void) {
         KEEP(bare_clock());
         KEEP(bare_clock());
     }
-    return (now_ns() - start) / PAIRS;
+    return (now_ns() - start) / (double)PAIRS;
 }
 
 static inline int compare_doubles(const void *a, const void *b) {

@@ -66,7 +66,7 @@ static double time_calls(void (*workload)(void), double *floor_seen) {
         floors[round] = time_floor();
         const double start = now_ns();
         workload();
-        times[round] = (now_ns() - start) / CALLS;
+        times[round] = (now_ns() - start) / (double)CALLS;
     }
     *floor_seen = median(floors, ROUNDS);
     return median(times, ROUNDS);
@@ -103,7 +103,7 @@ static double frame_mark(void) {
         for (int i = 0; i < MARKS; i++) {
             FRAME();
         }
-        times[round] = (now_ns() - start) / MARKS;
+        times[round] = (now_ns() - start) / (double)MARKS;
     }
     return median(times, ROUNDS);
 }
@@ -114,7 +114,7 @@ static double unread_growth(void) {
     getrusage(RUSAGE_SELF, &before);
     for (int round = 0; round < ROUNDS; round++) flat();
     getrusage(RUSAGE_SELF, &after);
-    return (double)(after.ru_maxrss - before.ru_maxrss) * 1024 / ROUNDS / CALLS;
+    return (double)(after.ru_maxrss - before.ru_maxrss) * 1024 / (double)ROUNDS / (double)CALLS;
 }
 
 static void *time_first_scope(void *out) {

@@ -64,6 +64,8 @@ TEST(an_end_forgotten_every_frame_does_not_pile_up) {
         lapse_frame();
         LAPSE_BEGIN(leak, "leak");
         (void)leak;
+        pass(1);
+        lapse_frame_named("audio");
         spend("work", MS);
     }
     json all = assert_survived("leak", "missing_end", line, 1000);

@@ -232,8 +232,8 @@ lp_outcome lp_decode_timeline(lp_decoder *decoder, lp_block *block, const lp_pro
     const int64_t first_time = get_time(head);
     const uint32_t event_count = (uint32_t)lp_get_at_most(head, LP_MAX_BLOCK_ITEMS);
     if (batch->edge_count > LP_MAX_BLOCK_ITEMS || batch->thread.id == 0) return LP_DAMAGED;
-    if (!LP_RESERVE(&decoder->edges, batch->edge_count + 1) ||
-        !LP_RESERVE(&decoder->times, batch->edge_count + 1) ||
+    if (!LP_RESERVE(&decoder->edges, batch->edge_count) ||
+        !LP_RESERVE(&decoder->times, batch->edge_count) ||
         !LP_RESERVE(&decoder->events, event_count)) {
         return LP_NO_MEMORY;
     }

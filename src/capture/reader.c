@@ -46,7 +46,7 @@ static bool read_header(lp_capture *capture, uint64_t offset, lp_block_header *h
 
 static bool expand(lp_capture *capture, uint64_t offset, const lp_block_header *header) {
     if (!capture->decompressor) capture->decompressor = ZSTD_createDCtx();
-    if (!capture->decompressor || !LP_RESERVE(&capture->raw, header->raw_bytes + (size_t)1)) {
+    if (!capture->decompressor || !LP_RESERVE(&capture->raw, header->raw_bytes)) {
         return check(capture, offset, LP_NO_MEMORY);
     }
     const size_t bytes =
@@ -66,7 +66,7 @@ static bool read_block(lp_capture *capture, uint64_t offset, lp_block *block) {
         return damaged(capture, offset, "a block has an unknown compression");
     if (!fits(capture, offset + sizeof *header, header->stored_bytes))
         return damaged(capture, offset, "damaged: a block is too long");
-    if (!LP_RESERVE(&capture->stored, header->stored_bytes + (size_t)1))
+    if (!LP_RESERVE(&capture->stored, header->stored_bytes))
         return check(capture, offset, LP_NO_MEMORY);
     if (!read_bytes(capture, offset + sizeof *header, capture->stored.items, header->stored_bytes))
         return false;

@@ -92,7 +92,7 @@ static bool read_events(lp_builder *builder, lp_cursor *cursor, const lp_stretch
         event->position = position = LP_MAX(event->position, position);
         event++;
     }
-    builder->events.count = event ? (size_t)(event - builder->events.items) : 0;
+    builder->events.count = (size_t)(event - builder->events.items);
     cursor->next.event = index;
     const int64_t first_kept = builder->events.count ? builder->events.items[0].time : cursor->time;
     return add_loss(&builder->tallies, LP_LOST_EVENTS, lost, cursor->time, first_kept, 0);

@@ -50,7 +50,7 @@ static lp_outcome try_snapshot(lp_snapshot *snapshot, lp_view *view, const lp_ar
     snapshot->sure_events = LP_GET(&thread->events.head);
     snapshot->state = LP_GET(&thread->scopes.head);
 
-    uint64_t tokens[LP_MAX_DEPTH];
+    uint64_t tokens[LP_MAX_DEPTH] = {0};
     snapshot->open.depth = lp_state_depth(snapshot->state);
     for (uint32_t depth = 0; depth < snapshot->open.depth; depth++) {
         snapshot->open.scopes[depth].begin = LP_GET(&thread->open[depth + 1].begin);
@@ -96,7 +96,10 @@ lp_outcome lp_snapshot_take(lp_snapshot *snapshot, lp_view *view, const lp_timeb
 }
 
 void lp_snapshot_release(lp_snapshot *snapshot) {
-    lp_records *all[] = {&snapshot->scopes, &snapshot->long_begins, &snapshot->events,
-                         &snapshot->text,   &snapshot->tallies,     &snapshot->owners};
-    for (size_t i = 0; i < LP_COUNT(all); i++) LP_RELEASE(&all[i]->words);
+    LP_RELEASE(&snapshot->scopes.words);
+    LP_RELEASE(&snapshot->long_begins.words);
+    LP_RELEASE(&snapshot->events.words);
+    LP_RELEASE(&snapshot->text.words);
+    LP_RELEASE(&snapshot->tallies.words);
+    LP_RELEASE(&snapshot->owners.words);
 }

@@ -12,7 +12,7 @@ static bool map_new_segments(lp_view *view) {
                 mapped.bytes ? view->source.map(view->source.self, (uint32_t)i, segment) : NULL;
             mapped.kind = (lp_segment_kind)segment.kind;
         }
-        if (!mapped.memory) {
+        if (i > 0 && !mapped.memory) {
             mapped = (lp_mapped_segment){0};
             view->unreachable_segments++;
         }

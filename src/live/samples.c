@@ -122,8 +122,7 @@ lapse_result lapse_collect(lapse_reader *reader, lapse_collection *out) {
     // Frames are read again, for those that started while the threads were being read.
     const lp_sink everything = {reader, take_frames, take_timeline},
                   frames = {reader, take_frames, NULL};
-    if (!LP_RESERVE(&reader->samples, 1) ||
-        lp_collect(reader->collector, &everything, true) != LP_DONE ||
+    if (lp_collect(reader->collector, &everything, true) != LP_DONE ||
         lp_collect(reader->collector, &frames, true) != LP_DONE) {
         drop_collector(reader);
         return LAPSE_ERR_MEMORY;

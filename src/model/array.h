@@ -18,9 +18,9 @@ typedef LP_ARRAY(uint8_t) lp_bytes;
 // NOLINTNEXTLINE(bugprone-sizeof-expression): arrays of pointers are meant.
 #define LP_ITEM_BYTES(array) sizeof(*(array)->items)
 
-/// Makes room for `wanted` items in all.
-#define LP_RESERVE(array, wanted)     \
-    ((wanted) <= (array)->capacity || \
+/// Makes room for `wanted` items in all. Afterwards `items` is never null, even for none.
+#define LP_RESERVE(array, wanted)                         \
+    (((array)->items && (wanted) <= (array)->capacity) || \
      lp_array_grow(&(array)->items, &(array)->capacity, wanted, LP_ITEM_BYTES(array)))
 
 #define LP_PUSH(array, ...)                   \
@@ -28,10 +28,9 @@ typedef LP_ARRAY(uint8_t) lp_bytes;
      ((array)->items[(array)->count] = (__VA_ARGS__), (array)->count++, true))
 
 /// Lengthens the array to at least `wanted` items. The new ones are zeroed.
-#define LP_EXTEND(array, wanted)   \
-    ((wanted) <= (array)->count || \
-     (LP_RESERVE(array, wanted) && \
-      (lp_array_zero_until((array)->items, &(array)->count, wanted, LP_ITEM_BYTES(array)), true)))
+#define LP_EXTEND(array, wanted)  \
+    (LP_RESERVE(array, wanted) && \
+     (lp_array_zero_until((array)->items, &(array)->count, wanted, LP_ITEM_BYTES(array)), true))
 
 #define LP_SORT(array, compare)                                                                \
     ((array)->count > 1 ? qsort((array)->items, (array)->count, LP_ITEM_BYTES(array), compare) \
@@ -47,6 +46,7 @@ typedef LP_ARRAY(uint8_t) lp_bytes;
 bool lp_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes);
 
 LP_INLINE void lp_array_zero_until(void *items, size_t *count, size_t wanted, size_t item_bytes) {
+    if (wanted <= *count) return;
     memset((char *)items + *count * item_bytes, 0, (wanted - *count) * item_bytes);
     *count = wanted;
 }

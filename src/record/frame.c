@@ -67,7 +67,8 @@ static uint64_t mark_frame(lp_recorder *recorder, lp_stream *stream) {
     mark.number = atomic_fetch_add(&stream->index, 1) + 1;
     if (has_ring) {
         const uint64_t ticks = append_mark(stream, mark);
-        if (writer) lp_writer_close_leaks(writer, LP_PEEK(&recorder->last_mark_ticks), ticks);
+        if (writer) lp_writer_close_leaks(writer, stream->last_ticks, ticks);
+        stream->last_ticks = ticks;
         LP_PUT(&recorder->last_mark_ticks, ticks);
     } else {
         lp_count_refusal(LP_REFUSED_FRAMES);

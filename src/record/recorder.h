@@ -57,8 +57,9 @@ typedef struct lp_stream {
     lp_word index;
     _Atomic uint32_t name;
     _Atomic bool missed_marks;
-    lp_lock lock; ///< Guards the pen.
+    lp_lock lock; ///< Guards the rest.
     lp_pen pen;
+    uint64_t last_ticks;
 } lp_stream;
 
 typedef struct lp_mapping {
@@ -76,7 +77,7 @@ typedef struct lp_recorder {
     lp_clock clock;
     lp_names names;
 
-    lp_word last_mark_ticks;
+    lp_word last_mark_ticks;      ///< On any stream.
     _Atomic uint32_t capacity;    ///< Zero until the program chooses.
     _Atomic uint32_t lock_holder; ///< A thread's system id.
     lp_lock lock;                 ///< Guards the rest, and all changes to `names`.

@@ -72,7 +72,8 @@ static bool close_leak(lp_writer *writer, uint32_t again, uint64_t frame_begin, 
     for (uint32_t depth = 0; depth < again; depth++) {
         if (LP_PEEK(&writer->shared.open[depth + 1].begin) >= frame_begin) break;
         if (site_at(writer, depth) != site) continue;
-        if (lp_name_flags(site) & LP_SITE_BLOCK) break;
+        if (site <= LP_NAME_BLANK || lp_name_flags(site) & LP_SITE_BLOCK)
+            break; // shared names prove nothing
         lp_writer_unwind(writer, depth, ticks);
         return true;
     }
