@@ -1,7 +1,8 @@
 set(library_sources
     platform/linux.c
     model/array.c model/map.c model/process.c
-    record/clock.c record/event.c record/frame.c record/hot.c record/label.c record/mishap.c
+    record/clock.c record/event.c record/frame.c record/hot.c record/label.c record/leak.c
+    record/mishap.c
     record/names.c record/recorder.c record/result.c record/scope.c record/writer.c
     collect/collector.c collect/edges.c collect/events.c collect/snapshot.c collect/timebase.c
     collect/view.c

@@ -84,6 +84,34 @@ TEST(frames_without_any_scope_blame_the_time_outside) {
     assert_number(save_and_report(), "hitches.0.causes.(outside any scope).excess_ms", 20);
 }
 
+TEST(a_hitch_spread_over_many_names_gives_their_parent) {
+    start_run();
+    const lapse_scope level = lapse_begin_named("load level");
+    for (int i = 0; i < 300; i++)
+        spend((char[]){(char)('A' + i / 26), (char)('a' + i % 26), '\0'},
+              i == 27 ? 600 * US : 500 * US);
+    lapse_end(level);
+    steady_frames(3);
+    json hitch = find(save_and_report(), "hitches.0");
+    assert_text(hitch, "spread_inside", "load level");
+    assert_text(hitch, "causes.0.name", "Bb");
+    assert_has(lapse("report", "run.lapse").out,
+               "Spread over many small scopes, most in load level");
+}
+
+TEST(time_while_switched_off_is_not_blamed) {
+    start_run();
+    lapse_set_enabled(false);
+    spend("unseen", 50 * MS);
+    lapse_set_enabled(true);
+    steady_frames(3);
+    json all = save_and_report();
+    assert_number(all, "frames.count", 203);
+    assert_number(all, "frames.with_loss", 1);
+    assert_int_equal(length_at(all, "hitches.0.causes"), 0);
+    assert_has(lapse("report", "run.lapse").out, "Recording was off for part of this frame");
+}
+
 // ---- Other threads, stepped by hand so that the fake clock orders everything ----
 
 typedef struct helper {
@@ -161,6 +189,49 @@ TEST(a_busy_frame_blames_no_worker) {
     json hitch = run_with_workers("wait for jobs", 0, 40 * MS);
     assert_int_equal(length_at(hitch, "causes"), 1);
     assert_text(hitch, "causes.0.name", "update");
+}
+
+TEST(a_job_is_judged_over_the_whole_pool) {
+    helper workers[4];
+    use_fake_clock();
+    for (size_t i = 0; i < COUNT(workers); i++) hire(&workers[i], "worker");
+    for (size_t frame = 1; frame <= 81; frame++) {
+        helper *physics = &workers[frame % 4], *ai = &workers[(frame + 1) % 4];
+        lapse_frame();
+        const lapse_scope wait = lapse_begin_named("wait");
+        switch_to(physics, "physics"), pass(12 * MS), switch_to(physics, "");
+        switch_to(ai, "ai"), pass(frame == 81 || frame == 40 ? 10 * MS : MS), switch_to(ai, "");
+        lapse_end(wait);
+        pass(MS);
+    }
+    lapse_frame();
+    for (size_t i = 0; i < COUNT(workers); i++) switch_to(&workers[i], NULL);
+    json hitch = find(save_and_report(), "hitches.1");
+    assert_int_equal(length_at(hitch, "causes"), 2);
+    assert_near(number_at(hitch, "causes.ai.excess_ms"), 9, 1e-5);
+    assert_number(hitch, "causes.ai.usual_calls", 1);
+    assert_text(hitch, "causes.ai.change", "slower calls");
+}
+
+TEST(a_job_may_signal_before_its_scope_ends_and_steady_work_is_no_job) {
+    helper worker, mixer;
+    use_fake_clock();
+    hire(&worker, "worker"), hire(&mixer, "mixer");
+    for (int frame = 1; frame <= 50; frame++) {
+        lapse_frame();
+        const lapse_scope wait = lapse_begin_named("wait");
+        if (frame == 30) switch_to(&worker, "job");
+        for (int ms = 0; ms < (frame == 30 ? 50 : frame == 40 ? 40 : 5); ms++) {
+            switch_to(&mixer, "mix"), pass(300 * US), switch_to(&mixer, ""), pass(700 * US);
+        }
+        lapse_end(wait);
+        pass(300 * US), switch_to(&worker, ""), pass(100 * US);
+    }
+    switch_to(&worker, NULL), switch_to(&mixer, NULL);
+    json all = save_and_report();
+    assert_int_equal(length_at(all, "hitches.0.causes"), 2);
+    assert_text(all, "hitches.0.causes.job.role", "waited for");
+    assert_int_equal(length_at(all, "hitches.1.causes"), 1);
 }
 
 // ---- The real clock ----
@@ -255,7 +326,10 @@ TEST(time_in_a_gap_is_nobodys_self_time) {
     assert_number(all, "scopes.root.self_ms", 0);
 }
 
-RUN_TESTS(CASE(the_rule_has_two_conditions),
+RUN_TESTS(CASE(a_job_is_judged_over_the_whole_pool),
+          CASE(a_job_may_signal_before_its_scope_ends_and_steady_work_is_no_job),
+          CASE(a_hitch_spread_over_many_names_gives_their_parent),
+          CASE(time_while_switched_off_is_not_blamed), CASE(the_rule_has_two_conditions),
           CASE(the_cause_is_the_excess_and_not_the_largest_scope),
           CASE(slower_calls_more_calls_and_no_scope_are_told_apart),
           CASE(frames_without_any_scope_blame_the_time_outside),

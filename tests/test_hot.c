@@ -178,7 +178,52 @@ TEST(the_report_points_out_scopes_that_should_be_hot) {
     assert_has(lapse("report", "run.lapse").out, "Use LAPSE_SCOPE_HOT for tiny");
 }
 
-RUN_TESTS(CASE(calls_are_exact_and_take_no_room_in_the_ring),
+TEST(fewer_but_far_slower_calls_are_noticed) {
+    use_fake_clock();
+    for (int frame = 1; frame <= 20; frame++)
+        lapse_frame(), particles("update", frame == 15 ? 40 : 10000, frame == 15 ? MS : 100);
+    assert_number(save_and_report(), "hitches.0.causes.particle.excess_ms", 39);
+}
+
+TEST(tallies_follow_frames_that_were_never_marked) {
+    use_fake_clock();
+    for (int tick = 1; tick <= 100; tick++) particles("tick", tick == 80 ? 200000 : 30000, 100);
+    particles("one long parent", 5000000, 100);
+    assert_ok(lapse_save("run.lapse"));
+    json framed = report("run.lapse", "--frame-scope", "tick");
+    assert_number(framed, "scopes.particle.total_ms", 817);
+    assert_number(framed, "hitches.0.causes.particle.excess_ms", 17);
+    assert_near(number_at(report("run.lapse", "--warmup", "1134ms"), "scopes.particle.total_ms"),
+                250, 50);
+}
+
+TEST(a_tally_that_spans_unmarked_frames_keeps_its_total) {
+    use_fake_clock();
+    for (int tick = 0; tick < 1000; tick++) particles("tick", 1000, 100);
+    assert_ok(lapse_save("run.lapse"));
+    assert_near(number_at(report("run.lapse", "--frame-scope", "tick"), "scopes.particle.total_ms"),
+                100, 0.01);
+}
+
+TEST(lost_tallies_do_not_hide_an_ordinary_cause) {
+    use_fake_clock();
+    for (int frame = 1; frame <= 200; frame++) {
+        lapse_frame();
+        for (int parent = 0; parent < 60; parent++)
+            particles((char[]){(char)('0' + parent), '\0'}, 10, US);
+        if (frame == 100) spend("load", 50 * MS);
+    }
+    json hitch = find(save_and_report(), "hitches.0");
+    assert_flag(hitch, "lost_data");
+    assert_int_equal(length_at(hitch, "causes"), 1);
+    assert_text(hitch, "causes.0.name", "load");
+}
+
+RUN_TESTS(CASE(fewer_but_far_slower_calls_are_noticed),
+          CASE(tallies_follow_frames_that_were_never_marked),
+          CASE(a_tally_that_spans_unmarked_frames_keeps_its_total),
+          CASE(lost_tallies_do_not_hide_an_ordinary_cause),
+          CASE(calls_are_exact_and_take_no_room_in_the_ring),
           CASE(few_calls_are_timed_and_the_clock_is_taken_out), CASE(periodic_work_cannot_fool_it),
           CASE(a_sampled_outlier_counts_once),
           CASE(the_estimate_is_capped_at_the_parents_self_time),

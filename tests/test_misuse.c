@@ -60,26 +60,15 @@ TEST(a_missing_end_is_closed_with_its_parent) {
 TEST(an_end_forgotten_every_frame_does_not_pile_up) {
     start_run();
     const int line = __LINE__ + 3;
-    for (int frame = 0; frame < 1000; frame++) {
+    for (int frame = 0; frame < 992; frame++) {
         lapse_frame();
         LAPSE_BEGIN(leak, "leak");
         (void)leak;
-        pass(1);
-        lapse_frame_named("audio");
         spend("work", MS);
     }
-    json all = assert_survived("leak", "missing_end", line, 1000);
-    assert_number(all, "scopes.work.calls", 1000);
+    json all = assert_survived("leak", "missing_end", line, 992);
+    assert_number(all, "scopes.work.calls", 992);
     assert_number(all, "lost.scopes", 0);
-}
-
-static void *leak_across_frames(void *unused) {
-    for (int job = 0; job < 600; job++) {
-        lapse_frame_named("elsewhere");
-        (void)lapse_begin_named("leaky job");
-        spend("work", US);
-    }
-    return unused;
 }
 
 static void *mark_a_frame(void *unused) {
@@ -87,34 +76,39 @@ static void *mark_a_frame(void *unused) {
     return unused;
 }
 
-TEST(a_worker_that_leaks_keeps_recording) {
+TEST(a_worker_that_leaks_recovers_from_the_depth_limit) {
     use_fake_clock();
-    for (int job = 0; job < 600; job++) {
-        if (job % 100 == 0) on_thread(mark_a_frame, NULL);
+    for (int job = 0; job < 400; job++) {
+        if (job % 10 == 0) on_thread(mark_a_frame, NULL);
         (void)lapse_begin_named("leaky job");
         spend("work", US);
     }
-    on_thread(leak_across_frames, NULL);
     json all = save_and_report();
-    assert_number(all, "scopes.work.calls", 1200);
-    assert_text(all, "misuse.leaky job.kind", "missing_end");
+    assert_number(all, "scopes.work.calls", 400 - 76); // stuck from job 254 until 8 frames later
+    assert_number(all, "scopes.leaky job.calls", 255);
 }
 
-static void load(int levels) { // NOLINT(misc-no-recursion)
-    LAPSE_SCOPE("load");
+static void load(int levels, int frames_every) { // NOLINT(misc-no-recursion)
+    LAPSE_BEGIN(level, "load");
     pass(MS);
-    lapse_frame();
-    if (levels > 1) load(levels - 1);
+    if (levels % frames_every == 0) lapse_frame();
+    if (levels > 1) load(levels - 1, frames_every);
+    pass(MS);
+    LAPSE_END(level);
 }
 
-TEST(scopes_may_span_frames) {
+TEST(recursion_that_marks_frames_is_no_leak) {
     start_run();
-    LAPSE_BEGIN(loading, "loading");
-    load(5);
-    LAPSE_END(loading);
+    for (int i = 0; i < 5; i++) load(25, 1);
     json all = save_and_report();
     assert_int_equal(length_at(all, "misuse"), 0);
-    assert_number(all, "scopes.loading.total_ms", 5);
+    assert_number(all, "scopes.load.total_ms", 250);
+
+    load(300, 40);
+    all = save_and_report();
+    assert_int_equal(length_at(all, "misuse"), 1);
+    assert_text(all, "misuse.0.kind", "too_deep");
+    assert_number(all, "scopes.load.total_ms", 850);
 }
 
 static void *end_elsewhere(void *scope) {
@@ -167,7 +161,8 @@ TEST(a_scope_without_a_name_is_still_timed) {
 
 RUN_TESTS(CASE(an_extra_end_closes_nothing_else), CASE(a_missing_end_is_closed_with_its_parent),
           CASE(an_end_forgotten_every_frame_does_not_pile_up),
-          CASE(a_worker_that_leaks_keeps_recording), CASE(scopes_may_span_frames),
-          CASE(an_end_on_another_thread_is_ignored), CASE(a_text_for_a_closed_scope_goes_nowhere),
+          CASE(a_worker_that_leaks_recovers_from_the_depth_limit),
+          CASE(recursion_that_marks_frames_is_no_leak), CASE(an_end_on_another_thread_is_ignored),
+          CASE(a_text_for_a_closed_scope_goes_nowhere),
           CASE(scopes_past_the_depth_limit_are_counted),
           CASE(a_scope_without_a_name_is_still_timed))

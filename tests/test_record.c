@@ -98,6 +98,16 @@ TEST(an_interrupt_ends_the_program_and_completes_the_file) {
     assert_int_equal(count_files("tmp"), 0);
 }
 
+TEST(an_ignored_interrupt_stays_ignored_yet_can_stop_the_recording) {
+    signal(SIGINT, SIG_IGN);
+    const pid_t recorder =
+        start_recording("--", "sh", "-c", "kill -INT $$; exec \"$0\" waits", SUBJECT);
+    wait_for_file("ready");
+    kill(recorder, SIGINT);
+    assert_int_equal(finish(recorder).status, 128 + SIGTERM);
+    assert_number(report("run.lapse"), "scopes.work.calls", 100);
+}
+
 TEST(a_second_interrupt_leaves_a_program_that_ignores_them) {
     const pid_t recorder = start_recording("--", SUBJECT, "stubborn");
     wait_for_file("ready");
@@ -171,7 +181,8 @@ TEST(a_terminal_gets_progress) {
     assert_has(result.out, "waiting for the first scope\r");
 }
 
-RUN_TESTS(CASE(it_passes_on_the_status_and_leaves_nothing_behind),
+RUN_TESTS(CASE(an_ignored_interrupt_stays_ignored_yet_can_stop_the_recording),
+          CASE(it_passes_on_the_status_and_leaves_nothing_behind),
           CASE(the_example_games_hitch_is_named), CASE(a_killed_program_keeps_everything),
           CASE(a_program_is_found_behind_a_script), CASE(forks_and_execs_are_separate_processes),
           CASE(a_command_that_records_nothing_destroys_nothing),

@@ -114,6 +114,35 @@ TEST(racing_readers_of_a_small_ring_balance) {
     race(1000);
 }
 
+static void *alternate_exactly(void *unused) {
+    for (int round = 0; round < ROUNDS / 10; round++) {
+        lapse_frame();
+        for (int64_t length = 1; length <= 3; length += 2) {
+            const lapse_scope scope = lapse_begin_named(length == 1 ? "short" : "long");
+            own_time += length * US;
+            { LAPSE_SCOPE_HOT("hot"); }
+            lapse_end(scope);
+        }
+    }
+    writers_left = 0;
+    return unused;
+}
+
+TEST(a_racing_reader_never_stretches_a_scope) {
+    pthread_t writer;
+    assert_ok(lapse_set_clock(read_own_time, NULL));
+    assert_ok(lapse_set_capacity(1 << 22));
+    stream_start("run.lapse");
+    pthread_create(&writer, NULL, alternate_exactly, NULL);
+    while (writers_left > 0) stream_poll();
+    pthread_join(writer, NULL);
+    stream_finish();
+    json all = report("run.lapse");
+    assert_number(all, "scopes.short.max_ms", 0.001);
+    assert_number(all, "scopes.long.max_ms", 0.003);
+    assert_number(all, "scopes.long.total_ms", 0.0003 * ROUNDS);
+}
+
 // ---- Memory with nobody reading ----
 
 enum { FLOODERS = 8, FLOOD = IS_SANITIZED ? 200000 : 12500000, SCOPES_PER_FRAME = 1000 };
@@ -193,10 +222,24 @@ TEST(the_rings_of_exited_threads_are_reused) {
     assert_text(tree, "tree.thread 0.thread", "(exited threads)");
 }
 
+static uint32_t exiting_thread;
+
 static void *exit_inside_a_scope(void *unused) {
+    exiting_thread = lp_thread_id();
     (void)lapse_begin_named("abandoned");
     spend("last work", MS);
     return unused;
+}
+
+TEST(a_scope_left_open_stops_with_its_thread) {
+    use_fake_clock();
+    on_thread(exit_inside_a_scope, NULL);
+    while (lp_thread_is_alive(lp_process_id(), exiting_thread))
+        continue; // a join returns a moment early
+    pass(SECOND);
+    json all = save_and_report();
+    assert_number(all, "scopes.abandoned.total_ms", 1);
+    assert_text(all, "threads.0.open.0", "abandoned");
 }
 
 TEST(a_new_owner_does_not_inherit_open_scopes) {
@@ -229,7 +272,9 @@ TEST(threads_past_the_limit_are_counted) {
     assert_number(all, "scopes.afterwards.calls", 1);
 }
 
-RUN_TESTS(CASE(racing_readers_of_the_smallest_ring_balance),
+RUN_TESTS(CASE(a_racing_reader_never_stretches_a_scope),
+          CASE(a_scope_left_open_stops_with_its_thread),
+          CASE(racing_readers_of_the_smallest_ring_balance),
           CASE(racing_readers_of_a_tiny_ring_balance), CASE(racing_readers_of_a_small_ring_balance),
           CASE(memory_is_fixed_when_nobody_reads), CASE(the_rings_of_exited_threads_are_reused),
           CASE(a_new_owner_does_not_inherit_open_scopes), CASE(threads_past_the_limit_are_counted))

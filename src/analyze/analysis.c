@@ -69,7 +69,7 @@ static bool find_hitches(lp_analysis *analysis) {
         const size_t index = (size_t)(analysis->hitches.items[i].frame - all);
         analysis->hitches.items[i].usual = lp_usual_frame_time(all, index);
         analysis->read_from =
-            LP_MIN(analysis->read_from, all[index - LP_MIN(index, LP_BASELINE_FRAMES)].begin);
+            LP_MIN(analysis->read_from, lp_first_baseline_frame(analysis, &all[index])->begin);
     }
     return true;
 }
@@ -113,18 +113,14 @@ static draft_row *row_for(const lp_analysis *analysis, draft_rows *rows, uint32_
     return &rows->items[*place - 1];
 }
 
-static int64_t add_times(int64_t a, int64_t b) {
-    return LP_MIN(a + LP_MIN(b, LP_MAX_TIME), LP_MAX_TIME);
-}
-
 static void add_node(draft_row *draft, const lp_node *node) {
     lp_scope_row *row = &draft->row;
     row->calls += node->calls;
-    row->self = add_times(row->self, node->self);
+    row->self = lp_add_times(row->self, node->self);
     row->max = LP_MAX(row->max, node->max);
     row->is_estimate |= node->is_hot;
     if (node->is_outermost)
-        row->total = add_times(row->total, node->total), draft->outermost_calls += node->calls;
+        row->total = lp_add_times(row->total, node->total), draft->outermost_calls += node->calls;
     if (node->self > draft->main_self) row->site = node->site, draft->main_self = node->self;
 }
 
@@ -189,7 +185,8 @@ bool lp_analysis_finish(lp_analysis *analysis) {
     }
     for (size_t i = 0; i < analysis->hitches.count; i++) {
         lp_hitch *hitch = &analysis->hitches.items[i];
-        hitch->is_unexplained |= hitch->frame->end > complete_until;
+        hitch->is_unexplained |= hitch->frame->end > complete_until || hitch->frame->was_paused;
+        lp_pool_finish(hitch);
         lp_blame(analysis, hitch);
     }
     LP_SORT(&analysis->hitches, by_time_longest_first);

@@ -21,6 +21,7 @@ typedef struct lp_query {
     int64_t budget;
     bool explains_every_frame; ///< Hitch or not.
     bool keeps_hot_periods;
+    bool has_unmarked_frames; ///< Not from frame marks, so hot tallies can span them.
 } lp_query;
 
 /// What the program attached to one call.
@@ -41,8 +42,10 @@ typedef struct lp_cause {
     uint64_t calls, usual_calls;
     lp_cause_kind kind;
     bool is_estimate;
-    lp_note note;       ///< Of the call that held its longest stretch.
-    int64_t begin, end; ///< When the excess happened.
+    lp_note note;               ///< Of the call that held its longest stretch.
+    int64_t begin, end;         ///< When the excess happened.
+    int64_t most_on_one_thread; ///< These two are for adding up threads.
+    double mean_calls;
 } lp_cause;
 
 typedef enum lp_frame_state {
@@ -59,9 +62,11 @@ typedef struct lp_hitch {
     int64_t usual; ///< Frame time; absent for the first frame.
     lp_frame_state state;
     bool is_unexplained; ///< The evidence was lost, so nothing is blamed.
-    lp_causes causes;    ///< On the frame's thread, by excess.
-    lp_causes others;    ///< On other threads, while the first cause was waiting.
-    bool was_waited_for; ///< Whether `others` ended the wait, or only ran during it.
+    bool is_spread; ///< Over many small scopes, so that the causes are only the largest of them.
+    uint32_t spread_inside; ///< The site that holds most of those, or zero.
+    lp_causes causes;       ///< On the frame's thread, by excess.
+    lp_causes others;       ///< On other threads, while the first cause was waiting.
+    bool was_waited_for;    ///< Whether `others` ended the wait, or only ran during it.
 } lp_hitch;
 
 /// One chain of nested sites on one thread. A thread's root stands for its time outside any scope.

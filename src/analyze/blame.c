@@ -6,30 +6,18 @@
 #include "analyze/rank.h"
 #include "analyze/track.h"
 
-enum { MAX_SUSPECTS = 64, MAX_NAMED = 3 };
+enum { MAX_NAMED = 3, SPIN_LATENCY_NS = 20000 };
 
 void lp_causes_truncate(lp_causes *causes, size_t count) {
     while (causes->count > count) free(causes->items[--causes->count].note.text);
 }
 
-// How much more of the frame it took than its usual share. Work that never stops, and idling
-// that fills the frame, both grow with a long frame and yet score nothing here.
-static double surprise(const lp_hitch *hitch, const lp_cause *cause) {
-    if (cause->usual == LP_ABSENT || hitch->usual <= 0) return (double)cause->self;
-    return (double)cause->self -
-           (double)cause->usual / (double)hitch->usual * (double)lp_frame_time(hitch->frame);
-}
-
-bool lp_blame_add_suspect(lp_hitch *hitch, lp_cause cause) {
-    if (hitch->others.count < MAX_SUSPECTS) return LP_PUSH(&hitch->others, cause);
-    lp_cause *least = &cause;
-    for (size_t i = 0; i < hitch->others.count; i++) {
-        if (surprise(hitch, &hitch->others.items[i]) < surprise(hitch, least))
-            least = &hitch->others.items[i];
-    }
-    free(least->note.text);
-    *least = cause;
-    return true;
+// Whether it took far more than its usual share of the frame. Work that never stops, and idling
+// that fills the frame, both grow with a long frame and yet do not stand out.
+static bool stands_out(const lp_hitch *hitch, const lp_cause *cause) {
+    if (cause->usual == LP_ABSENT || hitch->usual <= 0) return true;
+    return (double)cause->self / (double)lp_frame_time(hitch->frame) >
+           1.5 * (double)cause->usual / (double)hitch->usual;
 }
 
 static lp_frame_state find_state(const lp_analysis *analysis, const lp_hitch *hitch) {
@@ -37,8 +25,7 @@ static lp_frame_state find_state(const lp_analysis *analysis, const lp_hitch *hi
     if (frame->cpu == LP_ABSENT) return LP_STATE_UNKNOWN;
     int64_t off_core[LP_BASELINE_FRAMES];
     size_t count = 0;
-    const size_t earlier = (size_t)(frame - analysis->list->frames.items);
-    for (const lp_frame *past = frame - LP_MIN(earlier, LP_BASELINE_FRAMES); past < frame; past++) {
+    for (const lp_frame *past = lp_first_baseline_frame(analysis, frame); past < frame; past++) {
         if (past->cpu != LP_ABSENT) off_core[count++] = lp_frame_time(past) - past->cpu;
     }
 
@@ -66,29 +53,45 @@ static bool is_named_like_waiting(const lp_analysis *analysis, uint32_t site) {
     return false;
 }
 
-typedef enum evidence { NONE, WAITED_TOO, RAN_MEANWHILE, ENDED_THE_WAIT } evidence;
+typedef enum evidence {
+    NONE,
+    WAITED_TOO,
+    RAN_MEANWHILE,
+    ENDED_JUST_AFTER,
+    ENDED_THE_WAIT
+} evidence;
 
 static evidence weigh(const lp_analysis *analysis, const lp_hitch *hitch, const lp_cause *other,
                       bool is_waiting) {
     const lp_cause *stall = &hitch->causes.items[0];
+    const int64_t length = stall->end - stall->begin, after = other->end - stall->end;
     const int64_t overlap = LP_MIN(other->end, stall->end) - LP_MAX(other->begin, stall->begin);
-    if (LP_MIN(overlap, other->excess) < stall->excess / 10) return NONE;
-    const bool has_finished = other->end <= stall->end;
-    const bool stands_out = surprise(hitch, other) > (double)other->self / 3;
-    const bool is_idle = is_named_like_waiting(analysis, other->site);
-    if (is_waiting && is_idle) return has_finished && stands_out ? WAITED_TOO : NONE;
-    if (is_waiting) return has_finished ? ENDED_THE_WAIT : stands_out ? RAN_MEANWHILE : NONE;
+    if (LP_MIN(overlap, other->excess) <= stall->excess / 10) return NONE;
+
+    // A job often signals from inside its scope, and so ends a moment after the wait.
+    const bool has_ended = other->end < hitch->frame->end || after <= 0;
+    const bool is_unusual = stands_out(hitch, other);
+    if (is_named_like_waiting(analysis, other->site))
+        return is_waiting && after < 0 && is_unusual ? WAITED_TOO : NONE;
+    if (is_waiting) {
+        // A pool that is always busy cannot stand out, but then it accounts for most of the wait.
+        const bool fills_it =
+            other->excess >= stall->excess / 2 && other->end < hitch->frame->end &&
+            (other->kind != LP_MORE_CALLS || is_named_like_waiting(analysis, stall->site));
+        if (after <= 0 && (is_unusual || fills_it)) return ENDED_THE_WAIT;
+        if (!is_unusual) return NONE;
+        return has_ended && after <= length / 50 ? ENDED_JUST_AFTER : RAN_MEANWHILE;
+    }
 
     // A thread that spins looks busy. Then the two must be all but the same stretch of time.
-    const lp_site *sites = analysis->process->sites.items;
-    const int64_t length = stall->end - stall->begin;
     const bool coincides =
-        has_finished && stall->end - other->end <= length / 50 && overlap >= length / 2;
-    const bool is_same_work = sites[other->site].name == sites[stall->site].name;
-    return coincides && stands_out && !is_idle && !is_same_work ? ENDED_THE_WAIT : NONE;
+        has_ended && after <= SPIN_LATENCY_NS && -after <= length / 50 && overlap >= length / 2;
+    const bool is_same_work =
+        lp_name_of(analysis, other->site) == lp_name_of(analysis, stall->site);
+    return coincides && is_unusual && !is_same_work ? ENDED_THE_WAIT : NONE;
 }
 
-// Leaves in `others` only the most surprising few of those with the best evidence.
+// Leaves in `others` only the largest few of those with the best evidence.
 static void name_the_awaited(const lp_analysis *analysis, lp_hitch *hitch, bool is_waiting) {
     lp_cause *others = hitch->others.items;
     evidence best = NONE;
@@ -97,16 +100,11 @@ static void name_the_awaited(const lp_analysis *analysis, lp_hitch *hitch, bool 
         best = LP_MAX(best, found);
     }
     size_t named = 0;
-    for (; best != NONE && named < MAX_NAMED; named++) {
-        lp_cause *next = NULL;
-        for (lp_cause *other = others + named; other < others + hitch->others.count; other++) {
-            if (weigh(analysis, hitch, other, is_waiting) != best) continue;
-            if (!next || surprise(hitch, other) > surprise(hitch, next)) next = other;
-        }
-        if (!next || (named > 0 && surprise(hitch, next) < surprise(hitch, others) / 4)) break;
+    for (size_t i = 0; best != NONE && named < MAX_NAMED && i < hitch->others.count; i++) {
+        if (weigh(analysis, hitch, &others[i], is_waiting) != best) continue;
         const lp_cause swapped = others[named];
-        others[named] = *next;
-        *next = swapped;
+        others[named++] = others[i];
+        others[i] = swapped;
     }
     lp_causes_truncate(&hitch->others, named);
     hitch->was_waited_for = named > 0 && best != RAN_MEANWHILE;
@@ -120,8 +118,9 @@ void lp_blame(const lp_analysis *analysis, lp_hitch *hitch) {
         (is_off_core || is_named_like_waiting(analysis, hitch->causes.items[0].site));
 
     // Another thread's loss does not matter to a frame that was busy with its own work.
-    if (is_waiting && hitch->frame->has_loss) hitch->is_unexplained = true;
+    if (is_waiting && hitch->frame->lacks_scopes) hitch->is_unexplained = true;
     if (hitch->is_unexplained) lp_causes_truncate(&hitch->causes, 0);
+    hitch->is_spread &= !hitch->is_unexplained;
     if (hitch->causes.count == 0) lp_causes_truncate(&hitch->others, 0);
     name_the_awaited(analysis, hitch, is_waiting);
 }

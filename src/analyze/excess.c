@@ -1,75 +1,11 @@
-// Compares each name's self time in a hitch with its usual: the median over the frames before in
-// which this thread lost nothing.
+// Causes on the frame's own thread: each name's self time in a hitch against its median over the
+// frames before.
 
 #include "analyze/rank.h"
 #include "analyze/track.h"
 
-enum { ROWS_AT_ONCE = 32, CAUSES_ELSEWHERE = 3 };
-
-static lp_summary *summary_slot(const lp_analysis *analysis, const lp_track *track,
-                                const lp_frame *frame) {
-    return &track->history[(frame - analysis->list->frames.items) % (LP_BASELINE_FRAMES + 1)];
-}
-
-static uint32_t name_of(const lp_analysis *analysis, uint32_t site) {
-    return site ? analysis->process->sites.items[site].name : 0;
-}
-
-// Leaves `name_places` pointing into the summary.
-static bool summarise(lp_analysis *analysis, const lp_track *track, lp_summary *summary) {
-    summary->frame = track->frame;
-    summary->has_loss = track->has_loss;
-    summary->in_scopes = 0;
-    summary->names.count = 0;
-    if (!LP_RESERVE(&summary->names, track->sightings.count)) return false;
-    for (size_t i = 0; i < track->sightings.count; i++) {
-        const lp_node *node = &analysis->nodes.items[track->sightings.items[i].node];
-        if (node->site == 0) continue;
-        const uint32_t name = name_of(analysis, node->site);
-        uint32_t *place = &analysis->name_places.items[name];
-        if (*place == 0) {
-            summary->names.items[summary->names.count++] = (lp_name_time){.name = name};
-            *place = (uint32_t)summary->names.count;
-        }
-        lp_name_time *row = &summary->names.items[*place - 1];
-        row->self = LP_MIN(row->self + node->slice_self, LP_MAX_TIME);
-        row->calls =
-            (uint32_t)LP_MIN(row->calls + LP_MIN(node->slice_calls, UINT32_MAX), UINT32_MAX);
-        summary->in_scopes = LP_MIN(summary->in_scopes + node->slice_self, LP_MAX_TIME);
-    }
-    return true;
-}
-
-typedef struct candidate {
-    lp_cause cause;
-    lp_sighting *main; // the one with most self time
-    int64_t last_end;
-} candidate;
-
-typedef LP_ARRAY(candidate) candidates;
-
-// One for each name in the summary, and a last one for the time outside any scope.
-static bool list_candidates(const lp_analysis *analysis, const lp_track *track,
-                            const lp_summary *summary, candidates *all) {
-    if (!LP_EXTEND(all, summary->names.count + 1)) return false;
-    const lp_node *nodes = analysis->nodes.items;
-    for (lp_sighting *seen = track->sightings.items;
-         seen < track->sightings.items + track->sightings.count; seen++) {
-        const lp_node *node = &nodes[seen->node];
-        const size_t place =
-            node->site ? analysis->name_places.items[name_of(analysis, node->site)] : all->count;
-        candidate *row = &all->items[place - 1];
-        row->cause.self = node->site ? summary->names.items[place - 1].self : node->slice_self;
-        row->cause.calls += node->slice_calls;
-        row->cause.is_estimate |= node->is_hot;
-        row->last_end =
-            LP_MAX(row->last_end, seen->last_end + (node->is_hot ? node->slice_self : 0));
-        if (row->main && nodes[row->main->node].slice_self >= node->slice_self) continue;
-        row->main = seen;
-        row->cause.site = node->site;
-    }
-    return true;
-}
+// No excess is more than its self time, so only the largest rows need to be compared.
+enum { ROWS_AT_ONCE = 32, MAX_COMPARED = 256 };
 
 typedef struct baseline {
     int64_t self[ROWS_AT_ONCE][LP_BASELINE_FRAMES];
@@ -77,22 +13,20 @@ typedef struct baseline {
     size_t frame_count;
 } baseline;
 
+// Like is compared with like: where hot tallies are lost, their time is in their parents'.
 static void gather_baseline(const lp_analysis *analysis, const lp_track *track,
-                            const candidate *rows, size_t count, baseline *past) {
+                            const lp_candidate *rows, size_t count, baseline *past) {
     uint32_t *places = analysis->name_places.items;
     memset(past->self, 0, count * sizeof *past->self);
     memset(past->calls, 0, count * sizeof *past->calls);
     for (size_t i = 0; i < count; i++)
-        places[name_of(analysis, rows[i].cause.site)] = (uint32_t)i + 1;
+        places[lp_name_of(analysis, rows[i].cause.site)] = (uint32_t)i + 1;
 
     past->frame_count = 0;
-    const size_t earlier = (size_t)(track->frame - analysis->list->frames.items);
-    for (const lp_frame *frame = track->frame - LP_MIN(earlier, LP_BASELINE_FRAMES);
+    for (const lp_frame *frame = lp_first_baseline_frame(analysis, track->frame);
          frame < track->frame; frame++) {
-        static const lp_summary idle;
-        const lp_summary *summary = summary_slot(analysis, track, frame);
-        if (summary->frame != frame) summary = &idle;
-        if (summary->has_loss) continue;
+        const lp_summary *summary = lp_history_of(analysis, track, frame);
+        if (summary->loss != track->loss || frame->was_paused) continue;
         const size_t column = past->frame_count++;
         if (places[0])
             past->self[places[0] - 1][column] =
@@ -104,11 +38,11 @@ static void gather_baseline(const lp_analysis *analysis, const lp_track *track,
             past->calls[places[name->name] - 1][column] = name->calls;
         }
     }
-    for (size_t i = 0; i < count; i++) places[name_of(analysis, rows[i].cause.site)] = 0;
+    for (size_t i = 0; i < count; i++) places[lp_name_of(analysis, rows[i].cause.site)] = 0;
 }
 
 // Of the growth in time, is more due to the number of calls or to the time of each?
-static lp_cause_kind kind_of(const lp_cause *cause) {
+lp_cause_kind lp_cause_kind_of(const lp_cause *cause) {
     if (cause->site == 0 || cause->usual == LP_ABSENT) return LP_SLOWER_CALLS;
     if (cause->usual_calls == 0) return cause->usual == 0 ? LP_UNUSUAL_CALLS : LP_SLOWER_CALLS;
     const double growth_in_calls = (double)cause->calls / (double)cause->usual_calls;
@@ -118,89 +52,82 @@ static lp_cause_kind kind_of(const lp_cause *cause) {
     return is_more ? LP_MORE_CALLS : LP_SLOWER_CALLS;
 }
 
-static void compare(const lp_track *track, candidate *row, int64_t *past_self, int64_t *past_calls,
-                    size_t frame_count) {
-    lp_cause *cause = &row->cause;
-    const int64_t usual = lp_median(past_self, frame_count);
-    cause->thread = track->thread;
-    cause->usual = frame_count ? usual : LP_ABSENT;
-    cause->usual_calls = (uint64_t)lp_median(past_calls, frame_count);
-    cause->excess = cause->self - usual;
-    cause->kind = kind_of(cause);
-
-    const bool is_one_stretch = row->main->longest >= cause->excess / 2;
-    cause->begin =
-        is_one_stretch ? row->main->longest_end - row->main->longest : track->frame->begin;
-    cause->end = is_one_stretch ? row->main->longest_end : row->last_end;
-}
-
-static int by_excess(const void *left, const void *right) {
+static int by_self(const void *left, const void *right) {
     const lp_cause *a = left, *b = right;
-    return a->excess != b->excess ? LP_ORDER(b->excess, a->excess) : LP_ORDER(a->site, b->site);
+    return a->self != b->self ? LP_ORDER(b->self, a->self) : LP_ORDER(a->site, b->site);
 }
 
-// Sorts the best `wanted` to the front. A cause must be a hundredth of the frame, and no excess is
-// more than its self time, so at most a hundred rows are ever compared.
-static size_t rank_candidates(const lp_analysis *analysis, const lp_track *track, candidates *all,
-                              size_t wanted, baseline *past) {
-    const int64_t bar = LP_MAX(lp_frame_time(track->frame) / 100, 1);
-    size_t large = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        if (all->items[i].cause.self >= bar) all->items[large++] = all->items[i];
-    }
-    all->count = large;
+int lp_by_excess(const void *left, const void *right) {
+    const lp_cause *a = left, *b = right;
+    return a->excess != b->excess ? LP_ORDER(b->excess, a->excess) : by_self(a, b);
+}
 
-    size_t kept = 0;
+static bool rank_candidates(const lp_analysis *analysis, const lp_track *track,
+                            lp_candidates *all) {
+    baseline *past = malloc(sizeof *past);
+    if (!past) return false;
+    if (all->count > MAX_COMPARED) {
+        LP_SORT(all, by_self);
+        all->count = MAX_COMPARED;
+    }
     for (size_t first = 0; first < all->count; first += ROWS_AT_ONCE) {
         const size_t count = LP_MIN(all->count - first, ROWS_AT_ONCE);
         gather_baseline(analysis, track, all->items + first, count, past);
         for (size_t i = 0; i < count; i++) {
-            compare(track, &all->items[first + i], past->self[i], past->calls[i],
-                    past->frame_count);
-            if (all->items[first + i].cause.excess >= bar)
-                all->items[kept++] = all->items[first + i];
+            lp_cause *cause = &all->items[first + i].cause;
+            const int64_t usual = lp_median(past->self[i], past->frame_count);
+            cause->usual = past->frame_count ? usual : LP_ABSENT;
+            cause->usual_calls = (uint64_t)lp_median(past->calls[i], past->frame_count);
+            cause->excess = cause->self - usual;
+            cause->kind = lp_cause_kind_of(cause);
         }
     }
-    qsort(all->items, kept, sizeof *all->items, by_excess);
-    return LP_MIN(kept, wanted);
-}
-
-static bool add_causes(const lp_analysis *analysis, const lp_track *track, candidates *all,
-                       bool is_frame_thread) {
-    baseline *past = malloc(sizeof *past);
-    if (!past) return false;
-    if (!is_frame_thread) all->count--; // outside its scopes, a worker is not known to be busy
-    const size_t count = rank_candidates(analysis, track, all,
-                                         is_frame_thread ? LP_MAX_CAUSES : CAUSES_ELSEWHERE, past);
     free(past);
-    for (candidate *row = all->items; row < all->items + count; row++) {
-        row->cause.note = row->main->note;
-        if (!(is_frame_thread ? LP_PUSH(&track->hitch->causes, row->cause)
-                              : lp_blame_add_suspect(track->hitch, row->cause)))
-            return false;
-        row->main->note.text = NULL;
-    }
+    LP_SORT(all, lp_by_excess);
     return true;
 }
 
-bool lp_excess_note_frame(lp_analysis *analysis, lp_track *track) {
-    const bool is_frame_thread =
-        track->frame->thread == analysis->threads.items[track->thread].info.id;
-    if (!is_frame_thread && track->sightings.count == 1 && !track->has_loss) return true;
-    if (!track->history) track->history = calloc(LP_BASELINE_FRAMES + 1, sizeof *track->history);
-    if (!track->history || !LP_EXTEND(&analysis->name_places, analysis->process->sites.count + 1))
-        return false;
+// The site with the most time in children that are each too small to be a cause.
+static uint32_t find_parent_of_the_small(const lp_analysis *analysis, const lp_track *track,
+                                         int64_t bar) {
+    const lp_node *nodes = analysis->nodes.items;
+    const lp_sighting *best = track->sightings.items;
+    for (size_t i = 0; i < track->sightings.count; i++) {
+        const lp_node *node = &nodes[track->sightings.items[i].node];
+        if (node->site == 0 || node->slice_self >= bar || nodes[node->parent].slice_place == 0)
+            continue;
+        lp_sighting *parent = &track->sightings.items[nodes[node->parent].slice_place - 1];
+        parent->in_small_children += node->slice_self;
+        if (parent->in_small_children > best->in_small_children) best = parent;
+    }
+    return nodes[best->node].site;
+}
 
-    lp_summary *summary = summary_slot(analysis, track, track->frame);
-    const bool explains = track->hitch && !track->has_loss;
-    if (track->hitch && track->has_loss && is_frame_thread) track->hitch->is_unexplained = true;
+bool lp_excess_rank(const lp_analysis *analysis, lp_track *track) {
+    lp_hitch *hitch = track->hitch;
+    lp_candidates all = {0};
+    const bool has_memory = lp_history_candidates(analysis, track, &all) &&
+                            rank_candidates(analysis, track, &all) &&
+                            LP_RESERVE(&hitch->causes, LP_MAX_CAUSES);
 
-    candidates all = {0};
-    bool is_fine = summarise(analysis, track, summary) &&
-                   (!explains || list_candidates(analysis, track, summary, &all));
-    for (size_t i = 0; i < summary->names.count; i++)
-        analysis->name_places.items[summary->names.items[i].name] = 0;
-    is_fine = is_fine && (!explains || add_causes(analysis, track, &all, is_frame_thread));
+    // A cause must be a hundredth of the frame, unless such causes leave most of a hitch
+    // unexplained.
+    const int64_t time = lp_frame_time(hitch->frame),
+                  excess = hitch->usual == LP_ABSENT ? 0 : time - hitch->usual;
+    int64_t bar = LP_MAX(time / 100, 1), explained = 0;
+    for (size_t i = 0; i < all.count && all.items[i].cause.excess >= bar; i++)
+        explained = lp_add_times(explained, all.items[i].cause.excess);
+    hitch->is_spread = excess > time / 10 && explained < excess / 2;
+    if (hitch->is_spread) {
+        hitch->spread_inside = find_parent_of_the_small(analysis, track, bar);
+        bar = 1;
+    }
+    for (size_t i = 0; has_memory && i < all.count && hitch->causes.count < LP_MAX_CAUSES &&
+                       all.items[i].cause.excess >= bar;
+         i++) {
+        hitch->causes.items[hitch->causes.count++] =
+            lp_history_take_cause(&all.items[i], all.items[i].cause.excess);
+    }
     LP_RELEASE(&all);
-    return is_fine;
+    return has_memory;
 }

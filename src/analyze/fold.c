@@ -138,15 +138,18 @@ static bool fold_loss(lp_analysis *analysis, lp_track *track, const lp_event *ev
     }
     if (event->loss.kind == LP_LOST_EVENTS) return true; // no figure of a frame depends on them
 
+    const lp_loss_level level =
+        event->loss.kind == LP_LOST_SCOPES ? LP_LACKS_SCOPES : LP_LACKS_HOT_CALLS;
     lp_frame *frames = analysis->list->frames.items;
     const size_t count = analysis->list->frames.count;
     for (size_t i = lp_frame_after(frames, count, event->time); i < count && frames[i].begin < end;
          i++) {
         frames[i].has_loss = true;
+        frames[i].lacks_scopes |= level == LP_LACKS_SCOPES;
     }
     if (!lp_slice_advance(analysis, track, event->time, true)) return false;
-    track->has_loss = true;
-    track->loss_until = LP_MAX(track->loss_until, end);
+    track->loss = LP_MAX(track->loss, level);
+    track->loss_until[level] = LP_MAX(track->loss_until[level], end);
     if (event->loss.kind == LP_LOST_SCOPES)
         track->unseen_until = event->time + event->loss.duration;
     return true;
@@ -158,6 +161,7 @@ static bool fold_event(lp_analysis *analysis, lp_track *track, const lp_event *e
     case LP_EVENT_NUMBER: return fold_note(track, event);
     case LP_EVENT_HOT: return fold_hot(analysis, track, event);
     case LP_EVENT_LOSS: return fold_loss(analysis, track, event);
+    case LP_EVENT_EXIT: track->exited_at = LP_MAX(event->time, 1); return true;
     default: return fold_series(analysis, event);
     }
 }
@@ -197,18 +201,23 @@ bool lp_fold_batch(lp_analysis *analysis, const lp_batch *batch) {
 
     size_t at = 0;
     for (size_t i = 0; i < batch->event_count && !track->is_past_range; i++) {
-        const lp_event *event = &batch->events[i];
-        if (!fold_edges(analysis, track, batch, at, event->position)) return false;
-        if (!track->is_past_range && !fold_event(analysis, track, event)) return false;
-        at = event->position;
+        lp_event event = batch->events[i];
+        if (!fold_edges(analysis, track, batch, at, event.position)) return false;
+        if (event.kind == LP_EVENT_HOT && event.position < batch->edge_count)
+            event.time =
+                LP_MIN(event.time, batch->times[event.position]); // it must not push edges on
+        if (!track->is_past_range && !fold_event(analysis, track, &event)) return false;
+        at = event.position;
     }
     return fold_edges(analysis, track, batch, at, batch->edge_count);
 }
 
 bool lp_fold_finish(lp_analysis *analysis, lp_thread_row *thread, int64_t end) {
     lp_track *track = thread->track;
+    if (track->exited_at != 0) end = LP_MIN(end, track->exited_at);
     if (!track->is_past_range && !lp_slice_advance(analysis, track, end, false)) return false;
     if (!track->is_past_range && !lp_slice_close(analysis, track)) return false;
+    if (!lp_pool_add_usual(analysis, track, NULL)) return false;
     for (size_t depth = 1; depth < track->calls.count; depth++) {
         const lp_call *call = &track->calls.items[depth];
         lp_node *node = &analysis->nodes.items[call->node];
@@ -229,6 +238,7 @@ void lp_track_destroy(lp_track *track) {
         LP_RELEASE(&track->history[i].names);
     free(track->history);
     LP_RELEASE(&track->notes);
+    LP_RELEASE(&track->remainders);
     LP_RELEASE(&track->sightings);
     LP_RELEASE(&track->calls);
     free(track);

@@ -8,6 +8,7 @@ static lp_frame frame_between(const lp_frame_mark *start, const lp_frame_mark *n
                       .end = next->time,
                       .cpu = LP_ABSENT,
                       .thread = next->thread};
+    frame.has_loss = frame.lacks_scopes = frame.was_paused = next->flags & LP_MARK_AFTER_PAUSE;
     if (start->thread != next->thread || !(start->flags & next->flags & LP_MARK_HAS_USAGE))
         return frame;
 

@@ -17,7 +17,10 @@ typedef struct lp_frame {
     int64_t cpu; ///< Its thread's CPU time. If absent, so are the four counts.
     uint32_t minor_faults, major_faults, waits, preemptions;
     uint32_t thread; ///< The one that ended it.
-    bool is_hitch, has_loss;
+    bool is_hitch;
+    bool was_paused;   ///< Recording was off for part of it.
+    bool lacks_scopes; ///< For that reason, or because a thread lost some.
+    bool has_loss;     ///< That, or lost hot calls.
 } lp_frame;
 
 LP_INLINE int64_t lp_frame_time(const lp_frame *frame) {

@@ -30,22 +30,24 @@ bool lp_slice_keep_note(const lp_analysis *analysis, lp_track *track, size_t dep
 
 // ---- Opening ----
 
-static size_t index_of(const lp_analysis *analysis, const lp_frame *frame) {
-    return (size_t)(frame - analysis->list->frames.items);
+static lp_loss_level loss_now(const lp_track *track) {
+    if (track->loss_until[LP_LACKS_SCOPES] > track->now) return LP_LACKS_SCOPES;
+    return track->loss_until[LP_LACKS_HOT_CALLS] > track->now ? LP_LACKS_HOT_CALLS : LP_WHOLE;
 }
 
 // When the next frame starts that must be a slice of its own even if no scope begins or ends in it.
-static int64_t next_frame_of_interest(const lp_analysis *analysis, const lp_track *track) {
-    const lp_frame *frames = analysis->list->frames.items;
-    const uint32_t id = analysis->threads.items[track->thread].info.id;
-    const bool is_idle = track->calls.count == 1 && track->loss_until <= track->now;
-    for (size_t i = track->next_hitch; i < analysis->hitches.count; i++) {
-        const lp_frame *hitch = analysis->hitches.items[i].frame;
-        const size_t index = index_of(analysis, hitch);
-        if (!is_idle) return frames[index - LP_MIN(index, LP_BASELINE_FRAMES)].begin;
-        if (hitch->thread == id) return hitch->begin;
+static int64_t next_frame_of_interest(const lp_analysis *analysis, lp_track *track) {
+    const lp_hitch *hitches = analysis->hitches.items;
+    const size_t count = analysis->hitches.count;
+    if (track->calls.count > 1 || loss_now(track) != LP_WHOLE) {
+        return track->next_hitch < count
+                   ? lp_first_baseline_frame(analysis, hitches[track->next_hitch].frame)->begin
+                   : INT64_MAX;
     }
-    return INT64_MAX;
+    size_t own = LP_MAX(track->next_own_hitch, track->next_hitch);
+    while (own < count && !lp_is_frame_thread(analysis, track, hitches[own].frame)) own++;
+    track->next_own_hitch = own;
+    return own < count ? hitches[own].frame->begin : INT64_MAX;
 }
 
 static size_t find_frame(const lp_analysis *analysis, size_t from, int64_t time) {
@@ -88,7 +90,7 @@ bool lp_slice_open(lp_analysis *analysis, lp_track *track, int64_t next_activity
     choose_slice(analysis, track, next_activity);
     track->is_counted = track->now >= analysis->from;
     track->slice_end = LP_MIN(track->slice_end, track->is_counted ? analysis->to : analysis->from);
-    track->has_loss = track->loss_until > track->now;
+    track->loss = loss_now(track);
 
     lp_hitch *next = track->next_hitch < analysis->hitches.count
                          ? &analysis->hitches.items[track->next_hitch]
@@ -107,13 +109,19 @@ bool lp_slice_open(lp_analysis *analysis, lp_track *track, int64_t next_activity
 // time is not known, they stand as they are.
 static bool settle_hot_estimates(lp_analysis *analysis, lp_track *track) {
     lp_node *nodes = analysis->nodes.items;
+    for (; track->remainders.count > 0; track->remainders.count--) {
+        const lp_hot_remainder *remainder = &LP_LAST(&track->remainders);
+        if (!lp_slice_sight(analysis, track, remainder->node)) return false;
+        nodes[remainder->node].slice_self =
+            lp_add_times(nodes[remainder->node].slice_self, remainder->estimate);
+    }
     for (size_t i = 0; i < track->sightings.count; i++) {
         lp_node *node = &nodes[track->sightings.items[i].node];
         if (!node->is_hot) continue;
         node->slice_self = LP_MAX(node->slice_self, 0);
         if (!lp_slice_sight(analysis, track, node->parent)) return false;
         lp_sighting *parent = sighting_of(analysis, track, node->parent);
-        parent->hot_estimate = LP_MIN(parent->hot_estimate + node->slice_self, LP_MAX_TIME);
+        parent->hot_estimate = lp_add_times(parent->hot_estimate, node->slice_self);
     }
     for (size_t i = 0; i < track->sightings.count; i++) {
         lp_node *node = &nodes[track->sightings.items[i].node];
@@ -121,10 +129,15 @@ static bool settle_hot_estimates(lp_analysis *analysis, lp_track *track) {
         lp_sighting *parent = sighting_of(analysis, track, node->parent);
         const int64_t room = nodes[node->parent].slice_self + parent->hot_taken;
         const bool is_room_known =
-            !track->has_loss && (track->frame || nodes[node->parent].site != 0);
+            track->loss != LP_LACKS_SCOPES && (track->frame || nodes[node->parent].site != 0);
         if (is_room_known && parent->hot_estimate > room) {
-            node->slice_self =
+            const int64_t capped =
                 (int64_t)((double)node->slice_self / (double)parent->hot_estimate * (double)room);
+            const lp_hot_remainder remainder = {track->sightings.items[i].node,
+                                                node->slice_self - capped};
+            if (analysis->query.has_unmarked_frames && !LP_PUSH(&track->remainders, remainder))
+                return false;
+            node->slice_self = capped;
         }
         const int64_t taken = LP_MIN(node->slice_self, nodes[node->parent].slice_self);
         nodes[node->parent].slice_self -= taken;
@@ -137,7 +150,8 @@ static bool count_hot(lp_analysis *analysis, const lp_track *track, lp_node *nod
     node->total += node->slice_self;
     const lp_hot_period period = {time, node->slice_self, node->slice_calls, node->site,
                                   track->thread};
-    return !analysis->query.keeps_hot_periods || LP_PUSH(&analysis->hot_periods, period);
+    return !analysis->query.keeps_hot_periods || (period.calls == 0 && period.estimate == 0) ||
+           LP_PUSH(&analysis->hot_periods, period);
 }
 
 bool lp_slice_close(lp_analysis *analysis, lp_track *track) {
@@ -145,7 +159,7 @@ bool lp_slice_close(lp_analysis *analysis, lp_track *track) {
     for (size_t depth = 1; track->hitch && depth < track->calls.count; depth++) {
         if (!lp_slice_keep_note(analysis, track, depth)) return false;
     }
-    if (track->is_baseline && !lp_excess_note_frame(analysis, track)) return false;
+    if (track->is_baseline && !lp_history_add(analysis, track)) return false;
 
     for (size_t i = 0; i < track->sightings.count; i++) {
         lp_sighting *sighting = &track->sightings.items[i];
@@ -153,7 +167,9 @@ bool lp_slice_close(lp_analysis *analysis, lp_track *track) {
         if (track->is_counted) {
             node->self += node->slice_self;
             node->calls += node->slice_calls;
-            if (node->is_hot && !count_hot(analysis, track, node, sighting->last_end)) return false;
+            if (node->is_hot && !count_hot(analysis, track, node,
+                                           sighting->last_end ? sighting->last_end : track->now))
+                return false;
         }
         node->slice_self = 0;
         node->slice_calls = 0;

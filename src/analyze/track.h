@@ -29,6 +29,7 @@ typedef struct lp_sighting {
     int64_t longest, longest_end; ///< Its longest unbroken stretch of self time.
     int64_t longest_call;         ///< When the call with that stretch began.
     int64_t last_end;
+    int64_t in_small_children;
     lp_note note;
 } lp_sighting;
 
@@ -38,13 +39,26 @@ typedef struct lp_name_time {
     uint32_t calls; ///< Stops at the largest value.
 } lp_name_time;
 
+typedef enum lp_loss_level {
+    LP_WHOLE,
+    LP_LACKS_HOT_CALLS,
+    LP_LACKS_SCOPES,
+    LP_LOSS_LEVELS
+} lp_loss_level;
+
 /// What the thread did in one frame. A frame without a summary had no scopes.
 typedef struct lp_summary {
     const lp_frame *frame;
-    bool has_loss;
+    lp_loss_level loss;
     int64_t in_scopes;
     LP_ARRAY(lp_name_time) names;
 } lp_summary;
+
+/// The part of a hot estimate that belongs to later slices.
+typedef struct lp_hot_remainder {
+    uint32_t node;
+    int64_t estimate;
+} lp_hot_remainder;
 
 typedef struct lp_track {
     uint32_t thread;
@@ -57,14 +71,32 @@ typedef struct lp_track {
     lp_hitch *hitch;       ///< Set if that frame is to be explained.
     bool is_counted;       ///< Whether the slice is within the query's range.
     bool is_baseline;      ///< Whether a later hitch will look back at it.
-    bool has_loss, is_past_range;
+    bool is_past_range;
+    lp_loss_level loss;
     LP_ARRAY(lp_sighting) sightings;
 
-    size_t next_frame, next_hitch;
+    size_t next_frame, next_hitch, next_own_hitch, next_pooled;
+    int64_t exited_at;    ///< Zero unless the thread is known to be gone.
     int64_t unseen_until; ///< Lost scopes ran until then, so the time is nobody's self time.
-    int64_t loss_until;
+    int64_t loss_until[LP_LOSS_LEVELS];
+    LP_ARRAY(lp_hot_remainder) remainders;
+    const lp_frame *newest_summary;
     lp_summary *history; ///< LP_BASELINE_FRAMES + 1 of them, by frame index.
 } lp_track;
+
+LP_INLINE uint32_t lp_name_of(const lp_analysis *analysis, uint32_t site) {
+    return site ? analysis->process->sites.items[site].name : 0;
+}
+
+LP_INLINE bool lp_is_frame_thread(const lp_analysis *analysis, const lp_track *track,
+                                  const lp_frame *frame) {
+    return frame->thread == analysis->threads.items[track->thread].info.id;
+}
+
+/// Stops at LP_MAX_TIME, which only nonsense in a file can reach.
+LP_INLINE int64_t lp_add_times(int64_t a, int64_t b) {
+    return LP_MIN(a + LP_MIN(b, LP_MAX_TIME), LP_MAX_TIME);
+}
 
 // Each of these returns false if out of memory.
 
@@ -94,15 +126,40 @@ LP_INLINE uint64_t lp_child_key(uint32_t parent, uint32_t site) {
     return (uint64_t)parent << 32 | site;
 }
 
+// history.c
+/// One name in a hitch, on one thread.
+typedef struct lp_candidate {
+    lp_cause cause;
+    lp_sighting *main; ///< The one with most self time.
+} lp_candidate;
+
+typedef LP_ARRAY(lp_candidate) lp_candidates;
+
+/// Remembers the closing slice and, for a hitch, adds its causes.
+bool lp_history_add(lp_analysis *analysis, lp_track *track);
+const lp_summary *lp_history_of(const lp_analysis *analysis, const lp_track *track,
+                                const lp_frame *frame);
+const lp_frame *lp_first_baseline_frame(const lp_analysis *analysis, const lp_frame *frame);
+/// Lists the closing slice's names, and the time outside any scope.
+bool lp_history_candidates(const lp_analysis *analysis, const lp_track *track, lp_candidates *all);
+/// Takes over the note. The cause's time is its longest stretch, if that is most of `unusual_time`.
+lp_cause lp_history_take_cause(lp_candidate *row, int64_t unusual_time);
+
 // excess.c
-/// Adds the closing slice to the history and, for a hitch, adds its causes.
-bool lp_excess_note_frame(lp_analysis *analysis, lp_track *track);
+bool lp_excess_rank(const lp_analysis *analysis, lp_track *track);
+lp_cause_kind lp_cause_kind_of(const lp_cause *cause);
+int lp_by_excess(const void *left, const void *right);
+
+// pool.c
+/// Adds the thread's usual times to each hitch up to `until`, or with null, to all that are left.
+bool lp_pool_add_usual(const lp_analysis *analysis, lp_track *track, const lp_frame *until);
+bool lp_pool_add_present(const lp_analysis *analysis, lp_track *track);
+/// Once all threads are in: ranks `others` by excess.
+void lp_pool_finish(lp_hitch *hitch);
 
 // blame.c
 /// Once all threads are in: decides busy or blocked, and what was waited for.
 void lp_blame(const lp_analysis *analysis, lp_hitch *hitch);
-/// Keeps a cause from another thread until then, taking over its note.
-bool lp_blame_add_suspect(lp_hitch *hitch, lp_cause cause);
 void lp_causes_truncate(lp_causes *causes, size_t count);
 
 #endif

@@ -176,7 +176,7 @@ static bool decode_end_flags(lp_decoder *decoder, lp_block *block) {
 }
 
 static bool is_sound(const lp_event *event) {
-    if (event->kind != LP_EVENT_LOSS) return event->site != 0;
+    if (event->kind != LP_EVENT_LOSS) return event->site != 0 || event->kind == LP_EVENT_EXIT;
     return event->loss.duration >= 0 && event->loss.duration <= LP_MAX_TIME - event->time;
 }
 

@@ -70,6 +70,7 @@ static bool parse_frames(char *text, lp_query *query) {
 
 static bool parse_query(lp_cli_input *input) {
     lp_query *query = &input->query;
+    query->has_unmarked_frames = input->frame_scope != NULL;
     if (input->frame && input->frames) return lp_say("give either --frame or --frames");
     if (input->stream && input->frame_scope) return lp_say("give either --stream or --frame-scope");
     if (input->frames && !parse_frames(input->frames, query)) return false;

@@ -21,24 +21,30 @@ static const int64_t grace_ns = 3000000000;
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 static volatile sig_atomic_t stops_asked, signal_to_pass_on;
 
+static sigset_t inherited_as_ignored;
+
+// A script's background jobs ignore the terminal's signals. One that is sent on purpose must still
+// stop the recording, and so the program gets one that it does not ignore.
 static void on_signal(int number, siginfo_t *info, void *context) {
     (void)context;
-    if (number == SIGCHLD) return; // only there to end a pause
+    const bool is_from_terminal = info->si_code == SI_KERNEL; // and so reached the program too
+    const bool is_ignored = sigismember(&inherited_as_ignored, number) == 1;
+    if (number == SIGCHLD || (is_ignored && (is_from_terminal || number == SIGHUP))) return;
     stops_asked++;
-    if (info->si_code != SI_KERNEL)
-        signal_to_pass_on = number; // a terminal's reached the program too
+    if (!is_from_terminal) signal_to_pass_on = is_ignored ? SIGTERM : number;
 }
 
-static void catch_signals(void) {
+// With `for_a_child`, those that are ignored stay so, for it to inherit.
+static void catch_signals(bool for_a_child) {
     const struct sigaction action = {.sa_sigaction = on_signal,
                                      .sa_flags = SA_SIGINFO | SA_RESTART};
     for (size_t i = 0; i < LP_COUNT(stop_signals); i++) {
         struct sigaction former;
-        sigaction(stop_signals[i], &action, &former);
-        if (stop_signals[i] == SIGHUP && former.sa_handler == SIG_IGN)
-            sigaction(SIGHUP, &former, NULL); // nohup
+        sigaction(stop_signals[i], NULL, &former);
+        if (former.sa_handler == SIG_IGN) sigaddset(&inherited_as_ignored, stop_signals[i]);
+        if (former.sa_handler != SIG_IGN || !for_a_child) sigaction(stop_signals[i], &action, NULL);
     }
-    sigaction(SIGCHLD, &action, NULL);
+    sigaction(SIGCHLD, &action, NULL); // only to end a pause
 }
 
 static void pause_for(const lp_session *session, int wake_on) {
@@ -50,7 +56,7 @@ static int attach(const char *path, const char *pid_text) {
     lp_session session;
     const int arena = lp_parse_pid(pid_text, &pid) ? lp_remote_find(pid) : -1;
     if (arena < 0) return LP_EXIT_ERROR;
-    catch_signals();
+    catch_signals(false);
     if (!lp_session_start(&session, path, PAUSE_FOR_DEFAULT_RINGS_NS)) return LP_EXIT_ERROR;
     const bool is_attached = lp_session_add(&session, arena, pid);
     while (lp_session_step(&session) && session.remotes.count > 0 && !stops_asked)
@@ -114,6 +120,7 @@ static void follow(launch *run) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    catch_signals(false);
     signal(SIGPIPE, SIG_IGN);
     do {
         pause_for(&run->session, run->inbox.listener);
@@ -137,7 +144,7 @@ static int wait_for_status(launch *run) {
 
 static int run_command(const char *path, const char **command) {
     launch run = {0};
-    catch_signals();
+    catch_signals(true);
     if (!lp_session_start(&run.session, path, PAUSE_FOR_LARGE_RINGS_NS)) return LP_EXIT_ERROR;
     bool has_started = lp_inbox_open(&run.inbox);
     if (has_started) {

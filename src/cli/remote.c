@@ -104,6 +104,23 @@ static bool read_clock(void *self, lp_clock_kind kind, lp_clock_pair *now) {
     return true;
 }
 
+// In another pid namespace, the program's numbers for its threads mean nothing here.
+static bool thread_is_alive(void *self, uint32_t thread) {
+    const lp_remote *remote = self;
+    const uint32_t pid = remote->collector->view.process.system_id;
+    return pid != (uint32_t)remote->pid || lp_thread_is_alive(pid, thread);
+}
+
+bool lp_remote_was_replaced(const lp_remote *remote) {
+    const int held = open_arena_of(remote->pid); // the oldest has the lowest descriptor
+    if (held < 0) return errno == ENODATA;
+    struct stat own, found;
+    const bool is_other =
+        fstat(remote->file, &own) == 0 && fstat(held, &found) == 0 && own.st_ino != found.st_ino;
+    close(held);
+    return is_other;
+}
+
 lp_remote *lp_remote_open(int file, int pid, lp_block_writer *blocks) {
     lp_remote *remote = calloc(1, sizeof *remote);
     if (!remote) {
@@ -117,8 +134,8 @@ lp_remote *lp_remote_open(int file, int pid, lp_block_writer *blocks) {
     if (!arena || !lp_arena_is_readable(arena)) {
         lp_say("cannot read process %d: %s", pid,
                arena ? "it uses another version of lapse" : "its memory cannot be mapped");
-    } else if (!(remote->collector =
-                     lp_collector_create((lp_source){remote, arena, map_segment, read_clock}))) {
+    } else if (!(remote->collector = lp_collector_create(
+                     (lp_source){remote, arena, map_segment, read_clock, thread_is_alive}))) {
         lp_say("out of memory");
     } else {
         remote->writer =

@@ -24,6 +24,9 @@ void lp_remote_close(lp_remote *remote);
 /// Copies what is new. On failure, `blocks->result` says why.
 bool lp_remote_copy(lp_remote *remote, bool is_running);
 
+/// Whether its process has let go of this arena, as exec does.
+bool lp_remote_was_replaced(const lp_remote *remote);
+
 /// A process that has died but was not yet waited for is not running.
 bool lp_is_running(int pid);
 

@@ -30,21 +30,6 @@ bool lp_session_start(lp_session *session, const char *path, int64_t longest_pau
     return lp_output_close(&session->output, false);
 }
 
-bool lp_session_add(lp_session *session, int arena, int pid) {
-    lp_remote *remote = lp_remote_open(arena, pid, session->blocks);
-    if (!remote) return false;
-    if (!LP_PUSH(&session->remotes, remote)) {
-        lp_remote_close(remote);
-        return lp_say("out of memory");
-    }
-    session->processes++;
-    session->pause = SHORTEST_PAUSE_NS;
-
-    // With nothing to protect, take the real name now, so that even a killed recorder leaves it.
-    if (!session->replaces_a_file) lp_output_publish(&session->output);
-    return true;
-}
-
 static void add_totals(lp_session_totals *totals, const lp_collector *collector) {
     const uint64_t *refused = collector->view.process.refused;
     totals->scopes += collector->scopes;
@@ -84,6 +69,26 @@ static void let_go(lp_session *session, size_t index, bool is_running) {
     lp_remote_close(remote);
     session->remotes.items[index] = LP_LAST(&session->remotes);
     session->remotes.count--;
+}
+
+bool lp_session_add(lp_session *session, int arena, int pid) {
+    for (size_t i = session->remotes.count; i-- > 0;) {
+        if (session->remotes.items[i]->pid == pid &&
+            lp_remote_was_replaced(session->remotes.items[i]))
+            let_go(session, i, false);
+    }
+    lp_remote *remote = lp_remote_open(arena, pid, session->blocks);
+    if (!remote) return false;
+    if (!LP_PUSH(&session->remotes, remote)) {
+        lp_remote_close(remote);
+        return lp_say("out of memory");
+    }
+    session->processes++;
+    session->pause = SHORTEST_PAUSE_NS;
+
+    // With nothing to protect, take the real name now, so that even a killed recorder leaves it.
+    if (!session->replaces_a_file) lp_output_publish(&session->output);
+    return true;
 }
 
 bool lp_session_step(lp_session *session) {

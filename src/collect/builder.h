@@ -16,6 +16,9 @@ typedef struct lp_cursor {
     lp_positions next;
     lp_thread_info owner; ///< As last given to the sink.
     int64_t time;         ///< Of its last edge.
+    int64_t tally_time;   ///< When its newest tally began.
+    int64_t seen_alive;
+    uint32_t exited_owner;
     LP_ARRAY(lp_open_scope) open;
     LP_ARRAY(uint64_t) open_ticks;
     LP_ARRAY(lp_seen_tally) live_tallies;
@@ -27,6 +30,7 @@ typedef struct lp_stretch {
     uint64_t scope_end, event_end, first_tally, tally_end;
     uint32_t end_order;
     const lp_raw_stack *open_at_end;
+    bool has_exited; ///< With those still open, as was not known before.
 } lp_stretch;
 
 typedef LP_ARRAY(lp_event) lp_events;

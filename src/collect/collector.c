@@ -1,5 +1,7 @@
 #include "collect/collector.h"
 
+enum { ROLL_CALL_INTERVAL_NS = 20000000 };
+
 // For threads so many and so short-lived that the record of who they were is gone.
 static const uint32_t first_forgotten_id = 0xffff0000U;
 
@@ -147,6 +149,22 @@ static lp_outcome give_forgotten_owners(lp_collector *collector, lp_cursor *curs
     return give_stretch(collector, cursor, &forgotten, &stretch, sink);
 }
 
+// Nothing runs when a thread exits, so a scope that it left open would seem to go on for ever.
+static bool has_just_exited(const lp_collector *collector, lp_cursor *cursor,
+                            const lp_thread_info *owner) {
+    const lp_source *source = &collector->view.source;
+    if (!collector->calls_roll || collector->snapshot.open.depth == 0 ||
+        cursor->exited_owner == owner->id)
+        return false;
+    if (source->is_alive(source->self, owner->system_id)) {
+        cursor->seen_alive = collector->view.process.end;
+        return false;
+    }
+    cursor->seen_alive = LP_MAX(cursor->seen_alive, cursor->time);
+    cursor->exited_owner = owner->id;
+    return true;
+}
+
 static lp_outcome collect_thread(lp_collector *collector, lp_cursor *cursor, const lp_sink *sink) {
     lp_snapshot *snapshot = &collector->snapshot;
     lp_outcome outcome = lp_snapshot_take(snapshot, &collector->view, &collector->timebase,
@@ -166,7 +184,9 @@ static lp_outcome collect_thread(lp_collector *collector, lp_cursor *cursor, con
             const int64_t begin = lp_timebase_ns(&collector->timebase, record[LP_OWNER_BEGIN]);
             cursor->time = LP_MAX(cursor->time, begin);
         }
-        const lp_stretch stretch = stretch_until(snapshot, cursor, first_tally, i + 1);
+        lp_stretch stretch = stretch_until(snapshot, cursor, first_tally, i + 1);
+        stretch.has_exited =
+            i + 1 == snapshot->owners.end && has_just_exited(collector, cursor, &owner);
         outcome = give_stretch(collector, cursor, &owner, &stretch, sink);
         first_tally = stretch.tally_end;
     }
@@ -226,6 +246,9 @@ lp_outcome lp_collect(lp_collector *collector, const lp_sink *sink, bool is_runn
     process->begin = lp_timebase_ns(&collector->timebase, collector->timebase.knots.items[0].ticks);
     observe(collector, is_running ? LP_MAX(now, process->begin) : process->begin);
     collector->fullness = 0;
+    collector->calls_roll =
+        is_running && sink->timeline && process->end >= collector->next_roll_call;
+    if (collector->calls_roll) collector->next_roll_call = process->end + ROLL_CALL_INTERVAL_NS;
 
     lp_outcome outcome = LP_DONE;
     if (lp_process_has_site(process, LP_NAME_OVERFLOW)) {

@@ -17,6 +17,8 @@ typedef struct lp_collector {
     lp_builder builder;
     LP_ARRAY(lp_cursor) cursors;
     size_t segments_seen;
+    int64_t next_roll_call;
+    bool calls_roll; ///< Whether this collect asks which threads are still alive.
     struct {
         uint64_t next;
         int64_t time;

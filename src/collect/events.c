@@ -31,10 +31,6 @@ static void place_by_time(const lp_builder *builder, lp_event *event) {
     }
 }
 
-static bool is_after_snapshot(const lp_stretch *stretch, uint64_t word) {
-    return (int32_t)((uint32_t)(word >> 32) - stretch->end_order) > 0;
-}
-
 // ---- Counters, marks, texts and numbers ----
 
 static bool find_text(const lp_records *text, uint64_t word, lp_event *event) {
@@ -81,7 +77,8 @@ static bool read_events(lp_builder *builder, lp_cursor *cursor, const lp_stretch
     uint32_t position = 0;
     for (; index < stretch->event_end; index++) {
         const uint64_t *record = lp_record(records, index);
-        if (index >= builder->snapshot->sure_events && is_after_snapshot(stretch, record[1])) break;
+        if (index >= builder->snapshot->sure_events && lp_is_after(record[1], stretch->end_order))
+            break;
         if (!read_event(builder, stretch, record, &line, event)) {
             lost++;
             continue;
@@ -137,13 +134,10 @@ static bool read_tally(lp_builder *builder, lp_cursor *cursor, const lp_stretch 
                       .site = lp_view_site(builder->view, record[LP_TALLY_SITE]),
                       .hot = {now.calls - seen.calls, lp_timebase_length(builder->timebase, ticks),
                               record[LP_TALLY_PARENT]}};
-    if (index >= cursor->next.tally) {
-        if (!place_by_order(builder, stretch, record[LP_TALLY_SITE], &event))
-            place_by_time(builder, &event);
-        const uint32_t ahead = (uint32_t)(record[LP_TALLY_SITE] >> 32) - stretch->end_order;
-        if (ahead < INT32_MAX && builder->lost_scopes == 0)
-            event.position = (uint32_t)builder->batch.edge_count;
-    }
+    if (index >= cursor->next.tally &&
+        !place_by_order(builder, stretch, record[LP_TALLY_SITE], &event))
+        place_by_time(builder, &event);
+    cursor->tally_time = LP_MAX(cursor->tally_time, event.time);
     if (builder->tallies.count > 0)
         event.position = LP_MAX(event.position, LP_LAST(&builder->tallies).position);
     return LP_PUSH(&builder->tallies, event);
@@ -156,7 +150,8 @@ static bool add_lost_hot_calls(lp_builder *builder, lp_cursor *cursor) {
     cursor->hot_calls += lost;
     const int64_t first_kept =
         lp_timebase_ns(builder->timebase, lp_record(tallies, tallies->first)[LP_TALLY_BEGIN]);
-    return add_loss(&builder->tallies, LP_LOST_HOT_CALLS, lost, cursor->time, first_kept, 0);
+    return add_loss(&builder->tallies, LP_LOST_HOT_CALLS, lost,
+                    LP_MAX(cursor->time, cursor->tally_time), first_kept, 0);
 }
 
 // ---- Together ----
@@ -197,5 +192,8 @@ bool lp_build_events(lp_builder *builder, lp_cursor *cursor, const lp_stretch *s
     for (uint64_t i = LP_MAX(stretch->first_tally, tallies->first); i < stretch->tally_end; i++) {
         if (!read_tally(builder, cursor, stretch, i)) return false;
     }
-    return merge(builder);
+    const lp_event gone = {.kind = LP_EVENT_EXIT,
+                           .time = cursor->seen_alive,
+                           .position = (uint32_t)builder->batch.edge_count};
+    return (!stretch->has_exited || LP_PUSH(&builder->events, gone)) && merge(builder);
 }

@@ -35,6 +35,16 @@ static void repair_stack(lp_snapshot *snapshot, const uint64_t *tokens) {
     }
 }
 
+// A tally that began after the snapshot waits for the edges before it.
+static void hold_back_later_tallies(lp_snapshot *snapshot, uint64_t sure_tallies) {
+    lp_records *tallies = &snapshot->tallies;
+    while (tallies->end > LP_MAX(tallies->first, sure_tallies) &&
+           lp_is_after(lp_record(tallies, tallies->end - 1)[LP_TALLY_SITE],
+                       lp_state_order(snapshot->state))) {
+        tallies->end--;
+    }
+}
+
 static bool copy_new(lp_snapshot *snapshot, const lp_ring_view *ring, uint64_t from,
                      lp_records *records) {
     if (!lp_ring_copy(ring, from, lp_ring_count(ring), records)) return false;
@@ -48,6 +58,7 @@ static lp_outcome try_snapshot(lp_snapshot *snapshot, lp_view *view, const lp_ar
     const lp_ring_view owners = lp_view_ring(view, &thread->owners, LP_OWNER_WORDS);
     const uint64_t owner_count = lp_ring_count(&owners);
     snapshot->sure_events = LP_GET(&thread->events.head);
+    const uint64_t sure_tallies = LP_GET(&thread->tallies.head);
     snapshot->state = LP_GET(&thread->scopes.head);
 
     uint64_t tokens[LP_MAX_DEPTH] = {0};
@@ -81,6 +92,7 @@ static lp_outcome try_snapshot(lp_snapshot *snapshot, lp_view *view, const lp_ar
         return LP_STOPPED;
     }
     repair_stack(snapshot, tokens);
+    hold_back_later_tallies(snapshot, sure_tallies);
     return LP_DONE;
 }
 

@@ -26,11 +26,17 @@ typedef struct lp_snapshot {
     lp_ring_view scope_ring;
     uint64_t recent_ticks;
 
-    /// These may run a little past that moment. Events before `sure_events` do not.
+    /// All but the tallies may run a little past that moment. Events before `sure_events` do not.
     lp_records scopes, long_begins, events, text, tallies, owners;
     uint64_t sure_events;
     double fullness; ///< Of the fullest ring; above 1, something was lost.
 } lp_snapshot;
+
+/// Whether the order in an event's or a tally's `word` comes after `order`. Orders wrap, so this
+/// only holds for records from about the same time.
+LP_INLINE bool lp_is_after(uint64_t word, uint32_t order) {
+    return (int32_t)((uint32_t)(word >> 32) - order) > 0;
+}
 
 lp_ring_view lp_view_scope_ring(const lp_view *view, const lp_arena_thread *thread);
 

@@ -14,6 +14,8 @@ typedef struct lp_source {
     const void *(*map)(void *self, uint32_t index, lp_segment segment);
     /// Reads the writers' clock. False if this reader cannot.
     bool (*now)(void *self, lp_clock_kind kind, lp_clock_pair *now);
+    /// Takes a thread's system id. True unless it is known to have exited.
+    bool (*is_alive)(void *self, uint32_t thread);
 } lp_source;
 
 typedef struct lp_mapped_segment {

@@ -164,6 +164,8 @@ static void write_hitch(const writer *out, const lp_hitch *hitch) {
     ms_at(out, "usual_ms", hitch->usual);
     ms_at(out, "start_ms", frame->begin - out->process->begin);
     flag_at(out, "lost_data", frame->has_loss);
+    if (hitch->is_spread)
+        text_at(out, "spread_inside", lp_scope_name(out->process, hitch->spread_inside));
     if (hitch->state != LP_STATE_UNKNOWN) {
         text_at(out, "state", lp_state_words[hitch->state]);
         ms_at(out, "cpu_ms", frame->cpu);

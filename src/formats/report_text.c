@@ -245,11 +245,21 @@ static void print_hitch(const page *to, const lp_hitch *hitch) {
     }
     fputc('\n', to->out);
     if (hitch->is_unexplained) {
-        fputs("    This frame lost data, so nothing is blamed.\n", to->out);
+        fprintf(to->out, "    %s, so nothing is blamed.\n",
+                frame->was_paused ? "Recording was off for part of this frame"
+                                  : "This frame lost data");
+    } else if (hitch->is_spread) {
+        fprintf(to->out, "    Spread over many small scopes%s%s%s. The largest:\n",
+                hitch->spread_inside ? ", most in " : "",
+                hitch->spread_inside ? name_of(to, hitch->spread_inside, 18).text : "",
+                place_of(to, hitch->spread_inside).text);
     } else if (hitch->causes.count == 0) {
         fputs("    No scope took much longer than usual.\n", to->out);
     } else if (frame->has_loss) {
-        fputs("    Another thread lost data in this frame.\n", to->out);
+        fputs(frame->lacks_scopes
+                  ? "    Another thread lost scopes in this frame.\n"
+                  : "    Hot calls were lost in this frame. Their time shows as their parents'.\n",
+              to->out);
     }
     for (size_t i = 0; i < at_most(to, hitch->causes.count, 2); i++) {
         if (!to->shows_all && hitch->causes.items[i].excess < hitch->causes.items[0].excess / 5)
@@ -427,9 +437,8 @@ static void print_losses(const page *to) {
                              lp_refusal_terms[i].phrase);
     }
     if (analysis->frames_with_loss)
-        lines += fprintf(
-            to->out, "Frames that lost data: %s. Their times are right, but scopes are missing.\n",
-            lp_grouped(analysis->frames_with_loss).text);
+        lines += fprintf(to->out, "Frames that lost data: %s. Their own times are right.\n",
+                         lp_grouped(analysis->frames_with_loss).text);
     if (lines == 0 && !to->run->capture->is_cut) fputs("Nothing was lost.\n", to->out);
 }
 

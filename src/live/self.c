@@ -12,12 +12,16 @@ static bool own_clock(void *self, lp_clock_kind kind, lp_clock_pair *now) {
     return LP_GET(&((const lp_recorder *)self)->clock.kind) == kind;
 }
 
+static bool own_thread_is_alive(void *self, uint32_t thread) {
+    return lp_thread_is_alive(((const lp_recorder *)self)->process, thread);
+}
+
 lp_collector *lp_self_collector_create(void) {
     lp_recorder *recorder = lp_recorder_enter();
     if (!recorder) return NULL;
     lp_recorder_unlock(recorder);
-    return lp_collector_create(
-        (lp_source){recorder, LP_GET(&recorder->arena), own_segment, own_clock});
+    return lp_collector_create((lp_source){recorder, LP_GET(&recorder->arena), own_segment,
+                                           own_clock, own_thread_is_alive});
 }
 
 uint32_t lp_self_generation(void) {

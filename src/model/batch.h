@@ -33,6 +33,7 @@ typedef enum lp_event_kind {
     LP_EVENT_NUMBER,      ///< `value` belongs to the scope open at `depth`.
     LP_EVENT_HOT,         ///< The hot scope `site` ran, all within one frame.
     LP_EVENT_LOSS,        ///< Data was overwritten between `time` and `loss.duration` later.
+    LP_EVENT_EXIT,        ///< The thread is gone, and left scopes open. It was last seen at `time`.
     LP_EVENT_KINDS
 } lp_event_kind;
 
@@ -100,7 +101,8 @@ typedef struct lp_batch {
 
 enum {
     LP_MARK_HAS_USAGE = 1,
-    LP_MARK_RESUMED = 2, ///< Not a frame's start: recording came back on during frame `number`.
+    LP_MARK_RESUMED = 2,     ///< Not a frame's start: recording came back on during frame `number`.
+    LP_MARK_AFTER_PAUSE = 4, ///< Recording was off for a while since the mark before.
 };
 
 /// The start of a frame, with its thread's running totals.

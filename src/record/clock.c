@@ -44,6 +44,13 @@ lp_clock_pair lp_clock_own_pair(void) {
     return (lp_clock_pair){(uint64_t)ns + clock->fallback_offset, ns};
 }
 
+uint64_t lp_clock_ticks_per_ms(void) {
+    if (LP_GET(&lp_joined->clock.kind) != LP_CLOCK_COUNTER) return 1000000;
+    const lp_clock_pair first = LP_GET(&lp_joined->arena)->first_pair, now = lp_clock_own_pair();
+    if (now.ns <= first.ns || now.ticks <= first.ticks) return 1000000;
+    return (uint64_t)(1e6 * (double)(now.ticks - first.ticks) / (double)(now.ns - first.ns));
+}
+
 static lp_clock_kind choose_kind(const lp_clock *clock) {
     if (clock->reference && !clock->counter) return LP_CLOCK_INJECTED;
     const char *wish = lp_environment("LAPSE_CLOCK");

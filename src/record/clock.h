@@ -29,6 +29,9 @@ lp_clock_pair lp_clock_system_pair(void);
 /// Reads this process's clock and its reference at nearly the same moment.
 lp_clock_pair lp_clock_own_pair(void);
 
+/// The clock's rate so far. Rough, if the arena is new.
+uint64_t lp_clock_ticks_per_ms(void);
+
 /// For tests: replaces the counter and the monotonic clock, under lapse_set_clock's rules.
 /// Without a `counter`, it is lapse_set_clock.
 lapse_result lp_clock_simulate(lapse_clock_fn *reference, lapse_clock_fn *counter, bool is_steady,

@@ -15,7 +15,7 @@ static void create_rings(lp_writer *writer) {
     const size_t event_words = (size_t)event_slots * LP_RAW_EVENT_WORDS;
     lp_word *words =
         lp_segment_add(recorder, LP_SEGMENT_RINGS, (event_words + text_slots) * sizeof *words,
-                       !writer->is_enlarged);
+                       writer->is_resident);
     if (words) {
         lp_segment_publish(recorder);
         writer->text =

@@ -66,10 +66,10 @@ static uint64_t mark_frame(lp_recorder *recorder, lp_stream *stream) {
     lp_frame_mark mark = describe_thread(writer);
     mark.number = atomic_fetch_add(&stream->index, 1) + 1;
     if (has_ring) {
+        if (LP_PEEK(&stream->was_paused) && atomic_exchange(&stream->was_paused, false))
+            mark.flags |= LP_MARK_AFTER_PAUSE;
         const uint64_t ticks = append_mark(stream, mark);
-        if (writer) lp_writer_close_leaks(writer, stream->last_ticks, ticks);
-        stream->last_ticks = ticks;
-        LP_PUT(&recorder->last_mark_ticks, ticks);
+        if (writer) lp_leaks_check_at_frame(writer, ticks);
     } else {
         lp_count_refusal(LP_REFUSED_FRAMES);
     }
@@ -103,6 +103,7 @@ uint64_t lapse_frame_index(void) {
 
 // Tells readers which frame the next scopes are in, without making it look like a whole frame.
 static void resume(lp_stream *stream) {
+    LP_PUT(&stream->was_paused, true);
     if (!atomic_exchange(&stream->missed_marks, false)) return;
     lp_lock_acquire(&stream->lock);
     if (make_sure_of_ring(stream)) {

@@ -13,6 +13,9 @@ enum {
     STRIDE_FOR_LONG_CALLS = 16,
     STRIDE_FOR_EMPTY_CALLS = 256,
     OUTLIER_RATIO = 256,
+    // A frame mark ends a tally. These let readers cut a program without frames by time, too.
+    TALLY_MS_BETWEEN_PARENTS = 4,
+    TALLY_MS = 100,
 };
 
 // Follows one site under one chain of parents, from frame to frame.
@@ -35,7 +38,7 @@ typedef struct lp_hot_table {
     sampler samplers[SAMPLERS];
     sampler *live[LP_LIVE_TALLIES]; // who began each live tally
     sampler nobody;
-    uint64_t random, retired_calls;
+    uint64_t random, retired_calls, ticks_per_ms;
     int64_t clock_cost;
     lp_pen pen;
     lp_word slots[];
@@ -80,12 +83,13 @@ static void create_table(lp_writer *writer) {
     if (!recorder) return;
     const uint32_t slots = TALLIES * LP_MAX(writer->capacity / LAPSE_DEFAULT_CAPACITY, 1) + 1;
     const size_t bytes = sizeof(lp_hot_table) + (size_t)slots * LP_TALLY_WORDS * sizeof(lp_word);
-    lp_hot_table *table = lp_segment_add(recorder, LP_SEGMENT_RINGS, bytes, !writer->is_enlarged);
+    lp_hot_table *table = lp_segment_add(recorder, LP_SEGMENT_RINGS, bytes, writer->is_resident);
     if (table) {
         lp_segment_publish(recorder);
         lp_hot_forget(table);
         table->random = writer->tag;
         table->clock_cost = measure_clock_cost();
+        table->ticks_per_ms = lp_clock_ticks_per_ms();
         table->pen =
             lp_ring_place(recorder, &writer->shared.tallies, table->slots, slots, LP_TALLY_WORDS);
         writer->hot = table;
@@ -116,6 +120,11 @@ static void retire_oldest(lp_hot_table *table, uint64_t head) {
     if (owner->tally == oldest) owner->site = 0;
 }
 
+static bool is_older_than(const lp_hot_table *table, const sampler *self, uint64_t ticks,
+                          uint64_t ms) {
+    return ticks - LP_PEEK(&self->tally[LP_TALLY_BEGIN]) >= ms * table->ticks_per_ms;
+}
+
 static void begin_tally(lp_writer *writer, sampler *self, uint32_t site, uint64_t epoch) {
     lp_hot_table *table = writer->hot;
     const uint64_t head = LP_PEEK(&writer->shared.tallies.head);
@@ -132,7 +141,7 @@ static void begin_tally(lp_writer *writer, sampler *self, uint32_t site, uint64_
     self->site = site;
     self->epoch = epoch;
     self->sum = self->sampling_cost = 0;
-    self->next_sample = next_stride(table, self, 0);
+    self->next_sample = 1; // this frame may be nothing like the last
     self->tally = table->pen.next;
     table->live[head % LP_LIVE_TALLIES] = self;
     lp_ring_append(&writer->shared.tallies, &table->pen, record, LP_TALLY_WORDS);
@@ -182,12 +191,15 @@ LP_NOINLINE static lapse_hot_ count_slowly(lapse_site_ *site) {
     sampler *self = writer->hot->recent[id % SAMPLERS];
     if (self->site != id || self->parent_token != parent_token) {
         uint64_t path = 0;
-        for (uint32_t i = 1; i <= depth; i++)
-            path = lp_path(path, LP_PEEK(&writer->shared.open[i].token) & LP_SITE_MASK);
+        for (uint32_t i = 1; i <= depth; i++) path = lp_path(path, lp_writer_site(writer, i - 1));
         self = writer->hot->recent[id % SAMPLERS] = find_sampler(writer->hot, id, path);
     }
     const uint64_t epoch = LP_PEEK(&lp_joined->epoch);
-    if (self->site == 0 || self->epoch != epoch) begin_tally(writer, self, id, epoch);
+    if (self->site == 0 || self->epoch != epoch ||
+        (epoch == 0 && self->parent_token != parent_token &&
+         is_older_than(writer->hot, self, lp_clock_ticks(), TALLY_MS_BETWEEN_PARENTS))) {
+        begin_tally(writer, self, id, epoch);
+    }
     self->state = state;
     self->parent_token = parent_token;
     return count_call(writer->hot, self);
@@ -223,7 +235,8 @@ void lapse_hot_time_(lapse_hot_ call) {
     const uint64_t stands_for = calls - LP_PEEK(&tally[LP_TALLY_COVERED]);
     if (stands_for == 0) return; // a recursive call has covered this one
 
-    // An outlier, such as a preemption, counts once. If they keep coming, the threshold follows.
+    // An outlier, such as a preemption, counts once. The next call is timed too, so that if they
+    // keep coming, the threshold soon follows.
     const uint64_t ticks = (uint64_t)(measured - table->clock_cost);
     const bool is_outlier = (uint64_t)measured > self->threshold && self->threshold != 0;
     const uint64_t rate = is_outlier ? LP_PEEK(&tally[LP_TALLY_RATE]) : ticks;
@@ -231,6 +244,8 @@ void lapse_hot_time_(lapse_hot_ call) {
         (is_outlier ? self->threshold : (uint64_t)measured) - self->threshold / OUTLIER_RATIO;
     self->sum += (int64_t)(ticks + rate * (stands_for - 1));
     self->sampling_cost += 2 * table->clock_cost;
+    if (is_outlier) self->next_sample = calls + 1;
+    if (is_older_than(table, self, now, TALLY_MS)) self->epoch = UINT64_MAX;
 
     // A timed call runs alone, while the others may overlap in the processor. But together they
     // cannot have taken longer than has passed since the first.

@@ -56,10 +56,9 @@ typedef struct lp_names {
 typedef struct lp_stream {
     lp_word index;
     _Atomic uint32_t name;
-    _Atomic bool missed_marks;
+    _Atomic bool missed_marks, was_paused;
     lp_lock lock; ///< Guards the rest.
     lp_pen pen;
-    uint64_t last_ticks;
 } lp_stream;
 
 typedef struct lp_mapping {
@@ -77,7 +76,6 @@ typedef struct lp_recorder {
     lp_clock clock;
     lp_names names;
 
-    lp_word last_mark_ticks;      ///< On any stream.
     _Atomic uint32_t capacity;    ///< Zero until the program chooses.
     _Atomic uint32_t lock_holder; ///< A thread's system id.
     lp_lock lock;                 ///< Guards the rest, and all changes to `names`.
@@ -87,7 +85,7 @@ typedef struct lp_recorder {
     uint64_t shared_bytes;
     bool is_watched; ///< By `lapse record`.
     lp_thread_slot writer_slot;
-    uint32_t writer_count, mapping_count, threads_seen;
+    uint32_t writer_count, mapping_count, threads_seen, next_to_ask;
     uint64_t labels[LP_MAX_LABELS];
     lp_stream streams[LP_MAX_STREAMS];
     struct lp_writer *writers[LP_MAX_THREADS];

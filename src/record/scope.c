@@ -50,40 +50,10 @@ static void pop_any(lp_writer *writer, uint64_t end, uint32_t flags) {
     if (pop(writer, state, end, duration, flags << LP_SITE_BITS | site)) after_wrap();
 }
 
-static uint32_t depth_of(const lp_writer *writer) {
-    return lp_state_depth(LP_PEEK(&writer->shared.scopes.head));
-}
-
-static uint32_t site_at(const lp_writer *writer, uint32_t depth) {
-    return site_of(LP_PEEK(&writer->shared.open[depth + 1].token));
-}
-
 void lp_writer_unwind(lp_writer *writer, uint32_t depth, uint64_t ticks) {
-    for (uint32_t open = depth_of(writer); open > depth; open--) {
-        lp_count_misuse(LP_MISUSE_MISSING_END, site_at(writer, open - 1));
+    for (uint32_t open = lp_writer_depth(writer); open > depth; open--) {
+        lp_count_misuse(LP_MISUSE_MISSING_END, lp_writer_site(writer, open - 1));
         pop_any(writer, ticks, LP_END_UNWOUND);
-    }
-}
-
-// A scope may stay open for many frames. But if its site then begins again inside it, the end was
-// forgotten, and each frame would sink one level deeper until nothing more could be recorded.
-static bool close_leak(lp_writer *writer, uint32_t again, uint64_t frame_begin, uint64_t ticks) {
-    const uint32_t site = site_at(writer, again);
-    for (uint32_t depth = 0; depth < again; depth++) {
-        if (LP_PEEK(&writer->shared.open[depth + 1].begin) >= frame_begin) break;
-        if (site_at(writer, depth) != site) continue;
-        if (site <= LP_NAME_BLANK || lp_name_flags(site) & LP_SITE_BLOCK)
-            break; // shared names prove nothing
-        lp_writer_unwind(writer, depth, ticks);
-        return true;
-    }
-    return false;
-}
-
-void lp_writer_close_leaks(lp_writer *writer, uint64_t frame_begin, uint64_t ticks) {
-    for (uint32_t depth = depth_of(writer); depth-- > 1;) {
-        if (LP_PEEK(&writer->shared.open[depth + 1].begin) < frame_begin) return;
-        if (close_leak(writer, depth, frame_begin, ticks)) return;
     }
 }
 
@@ -91,9 +61,7 @@ void lp_writer_close_leaks(lp_writer *writer, uint64_t frame_begin, uint64_t tic
 
 LP_NOINLINE static lapse_scope open_slowly(uint32_t site) {
     lp_writer *writer = lp_writer_get();
-    if (writer && depth_of(writer) == LP_MAX_DEPTH &&
-        !close_leak(writer, LP_MAX_DEPTH - 1, LP_PEEK(&lp_joined->last_mark_ticks),
-                    lp_clock_ticks())) {
+    if (writer && lp_writer_depth(writer) == LP_MAX_DEPTH && !lp_leaks_check_at_limit(writer)) {
         lp_count_misuse(LP_MISUSE_TOO_DEEP, site);
         writer = NULL;
     }
@@ -149,7 +117,7 @@ lapse_scope lapse_open_key_(lapse_key key) {
 
 bool lp_writer_has_open(const lp_writer *writer, lapse_scope scope, uint32_t *depth) {
     *depth = lp_state_depth(scope.token >> LP_TOKEN_STATE_SHIFT);
-    return writer && *depth < depth_of(writer) &&
+    return writer && *depth < lp_writer_depth(writer) &&
            LP_PEEK(&writer->shared.open[*depth + 1].token) == scope.token;
 }
 
@@ -172,7 +140,7 @@ LP_NOINLINE static void close_slowly(lapse_scope scope) {
         count_stray_end(writer, scope);
         return;
     }
-    const uint64_t begin = LP_PEEK(&writer->shared.open[depth_of(writer)].begin);
+    const uint64_t begin = LP_PEEK(&writer->shared.open[lp_writer_depth(writer)].begin);
     uint64_t end = lp_clock_ticks();
     if ((int64_t)(end - begin) < 0) {
         lp_clock_distrust(begin);

@@ -10,6 +10,8 @@
 
 enum {
     SPARE_WRITERS = 16, // of exited threads, kept whole before any is reused
+    OWNERS_ASKED = 32,  // by each new thread, so that starting many is not quadratic
+    RESIDENT_WRITERS = 64,
     RETRY_INTERVAL = 1 << 16,
 };
 
@@ -32,15 +34,15 @@ static lp_writer *create_writer(lp_recorder *recorder) {
     const uint32_t index = recorder->writer_count;
     if (index == LP_MAX_THREADS) return NULL;
     const uint32_t capacity = capacity_for(recorder, index);
-    const bool is_enlarged = enlargement(recorder, index) > 1;
+    const bool is_resident = enlargement(recorder, index) == 1 && index < RESIDENT_WRITERS;
     const size_t bytes =
         sizeof(lp_writer) + ((size_t)capacity + 1) * LP_SCOPE_WORDS * sizeof(lp_word);
-    lp_writer *writer = lp_segment_add(recorder, LP_SEGMENT_THREAD, bytes, !is_enlarged);
+    lp_writer *writer = lp_segment_add(recorder, LP_SEGMENT_THREAD, bytes, is_resident);
     if (!writer) return NULL;
 
     lp_arena_thread *shared = &writer->shared;
     writer->capacity = capacity;
-    writer->is_enlarged = is_enlarged;
+    writer->is_resident = is_resident;
     writer->tag = (uint64_t)index << LP_TOKEN_THREAD_SHIFT |
                   (uint64_t)(LP_PEEK(&recorder->generation) % 8) << LP_TOKEN_GENERATION_SHIFT;
     writer->scopes =
@@ -53,17 +55,25 @@ static lp_writer *create_writer(lp_recorder *recorder) {
     return recorder->writers[recorder->writer_count++] = writer;
 }
 
+static void ask_who_has_exited(lp_recorder *recorder, uint32_t count) {
+    for (count = LP_MIN(count, recorder->writer_count); count > 0; count--) {
+        lp_writer *writer = recorder->writers[recorder->next_to_ask++ % recorder->writer_count];
+        const uint32_t owner = (uint32_t)(LP_PEEK(&writer->owner[LP_OWNER_IDS]) >> 32);
+        writer->is_retired = writer->is_retired || !lp_thread_is_alive(recorder->process, owner);
+    }
+}
+
 // Of the writers whose threads have exited, the one with the oldest owner, if more than `spare`.
 static lp_writer *find_retired(const lp_recorder *recorder, uint32_t spare, bool any_capacity) {
     lp_writer *oldest = NULL;
     uint32_t oldest_id = UINT32_MAX, retired = 0;
-    for (uint32_t i = 0; i < recorder->writer_count && recorder->writer_count > spare; i++) {
+    for (uint32_t i = 0; i < recorder->writer_count; i++) {
         lp_writer *writer = recorder->writers[i];
-        const uint64_t ids = LP_PEEK(&writer->owner[LP_OWNER_IDS]);
-        if (!any_capacity && writer->capacity != capacity_for(recorder, i)) continue;
-        if (lp_thread_is_alive(recorder->process, (uint32_t)(ids >> 32))) continue;
+        if (!writer->is_retired || (!any_capacity && writer->capacity != capacity_for(recorder, i)))
+            continue;
+        const uint32_t id = (uint32_t)LP_PEEK(&writer->owner[LP_OWNER_IDS]);
         retired++;
-        if ((uint32_t)ids < oldest_id) oldest = writer, oldest_id = (uint32_t)ids;
+        if (id < oldest_id) oldest = writer, oldest_id = id;
     }
     return retired > spare ? oldest : NULL;
 }
@@ -75,6 +85,8 @@ static void clear_out(lp_writer *writer) {
     (void)LP_GET(&shared->events.head);
     (void)LP_GET(&shared->tallies.head);
     if (writer->hot) lp_hot_forget(writer->hot);
+    writer->is_retired = false;
+    writer->leaks = (lp_leak_watch){0};
 
     // When the thread exited is unknown, so readers end these at its last sign of life.
     if (depth > 0) lp_writer_unwind(writer, 0, LP_PEEK(&shared->open[depth].begin));
@@ -96,9 +108,13 @@ static void take_over(lp_recorder *recorder, lp_writer *writer) {
 }
 
 static lp_writer *assign_writer(lp_recorder *recorder) {
+    if (recorder->writer_count > SPARE_WRITERS) ask_who_has_exited(recorder, OWNERS_ASKED);
     lp_writer *writer = find_retired(recorder, SPARE_WRITERS, false);
     if (!writer) writer = create_writer(recorder);
-    if (!writer) writer = find_retired(recorder, 0, true);
+    if (!writer) {
+        ask_who_has_exited(recorder, LP_MAX_THREADS);
+        writer = find_retired(recorder, 0, true);
+    }
     if (!writer) return NULL;
     clear_out(writer);
     take_over(recorder, writer);

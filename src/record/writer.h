@@ -5,6 +5,11 @@
 
 #include "record/recorder.h"
 
+typedef struct lp_leak_watch {
+    uint32_t depth_at_mark, deeper_frames;
+    uint64_t stuck_state, stuck_since;
+} lp_leak_watch;
+
 /// Lives at the start of its segment. Readers look no further than `shared`.
 typedef struct lp_writer {
     lp_arena_thread shared;
@@ -14,7 +19,9 @@ typedef struct lp_writer {
     lp_pen events, text, owners, long_begins;
     lp_word *owner; ///< The newest owner record.
     uint32_t capacity;
-    bool is_enlarged; ///< For `lapse record`. Such rings take up memory only as they fill.
+    bool is_resident; ///< Otherwise its rings take up memory only as they fill.
+    bool is_retired;  ///< Its owner is known to have exited. Under the recorder's lock.
+    lp_leak_watch leaks;
     lp_word owner_slots[LP_OWNER_SLOTS * LP_OWNER_WORDS];
     lp_word long_slots[LP_LONG_SLOTS];
     _Alignas(64) lp_word scope_slots[];
@@ -27,6 +34,15 @@ typedef struct lp_thread_state {
 
 /// Each copy of the library has its own, but they all come to hold the same writer.
 extern LP_THREAD_LOCAL lp_thread_state lp_this_thread;
+
+LP_INLINE uint32_t lp_writer_depth(const lp_writer *writer) {
+    return lp_state_depth(LP_PEEK(&writer->shared.scopes.head));
+}
+
+/// The site of the scope that is open at `depth`, from zero.
+LP_INLINE uint32_t lp_writer_site(const lp_writer *writer, uint32_t depth) {
+    return LP_PEEK(&writer->shared.open[depth + 1].token) & LP_SITE_MASK;
+}
 
 /// The calling thread's writer, made if need be. Null past the limits.
 lp_writer *lp_writer_get(void);
@@ -48,8 +64,9 @@ bool lp_scope_is_inherited(lapse_scope scope);
 /// Ends scopes that the program left open, at `ticks`, until only `depth` remain.
 void lp_writer_unwind(lp_writer *writer, uint32_t depth, uint64_t ticks);
 
-/// Ends scopes whose end was forgotten in a frame before the one that began at `frame_begin`.
-void lp_writer_close_leaks(lp_writer *writer, uint64_t frame_begin, uint64_t ticks);
+// These end scopes that have piled up. The second returns whether it did.
+void lp_leaks_check_at_frame(lp_writer *writer, uint64_t ticks);
+bool lp_leaks_check_at_limit(lp_writer *writer);
 
 /// Makes the next hot calls start tallies of their own, as for a new owner.
 void lp_hot_forget(struct lp_hot_table *table);

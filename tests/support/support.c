@@ -7,6 +7,7 @@
 #include <ftw.h>
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -34,6 +35,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 static _Noreturn void run_one(const struct CMUnitTest *test, const char *folder) {
     enum { PATIENCE_SECONDS = 300 };
     alarm(PATIENCE_SECONDS);
+    signal(SIGINT, SIG_DFL); // a background job inherits it as ignored
     const int failures =
         chdir(folder) == 0 ? _cmocka_run_group_tests(test->name, test, 1, NULL, NULL) : 1;
     for (size_t i = 0; i < kept.count; i++) free(kept.items[i]);
