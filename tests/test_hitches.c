@@ -234,6 +234,22 @@ TEST(a_job_may_signal_before_its_scope_ends_and_steady_work_is_no_job) {
     assert_int_equal(length_at(all, "hitches.1.causes"), 1);
 }
 
+TEST(a_job_that_always_fills_the_frame_is_named) {
+    helper worker;
+    use_fake_clock();
+    hire(&worker, "worker");
+    for (int frame = 1; frame <= 50; frame++) {
+        lapse_frame();
+        pass(US), switch_to(&worker, "job");
+        spend("wait", frame == 30 ? 50 * MS : frame == 40 ? 40 * MS : 5 * MS);
+        if (frame != 40) pass(US), switch_to(&worker, ""), pass(US); // else it runs past the mark
+    }
+    switch_to(&worker, NULL);
+    json all = save_and_report();
+    assert_text(all, "hitches.0.causes.job.role", "waited for");
+    assert_text(all, "hitches.1.causes.job.role", "ran meanwhile");
+}
+
 // ---- The real clock ----
 
 static void *sleepy_job(void *unused) {
@@ -326,7 +342,8 @@ TEST(time_in_a_gap_is_nobodys_self_time) {
     assert_number(all, "scopes.root.self_ms", 0);
 }
 
-RUN_TESTS(CASE(a_job_is_judged_over_the_whole_pool),
+RUN_TESTS(CASE(a_job_that_always_fills_the_frame_is_named),
+          CASE(a_job_is_judged_over_the_whole_pool),
           CASE(a_job_may_signal_before_its_scope_ends_and_steady_work_is_no_job),
           CASE(a_hitch_spread_over_many_names_gives_their_parent),
           CASE(time_while_switched_off_is_not_blamed), CASE(the_rule_has_two_conditions),

@@ -30,9 +30,13 @@
 #endif
 
 #ifdef __GNUC__
+#define LAPSE_FORCE_ __attribute__((always_inline))
+#define LAPSE_RARELY_(condition) __builtin_expect(condition, 0)
 #define LAPSE_INLINE_ static inline __attribute__((always_inline, unused))
 #define LAPSE_PEEK_(word) __atomic_load_n(word, __ATOMIC_RELAXED)
 #else
+#define LAPSE_FORCE_
+#define LAPSE_RARELY_(condition) (condition)
 #define LAPSE_INLINE_ static inline
 #define LAPSE_PEEK_(word) (*(word))
 #endif

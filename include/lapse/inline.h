@@ -27,6 +27,18 @@ typedef struct lapse_hot_ {
     uint64_t begin;
 } lapse_hot_;
 
+// Where a thread counts the calls of one hot site. It holds while no scope begins or ends on the
+// thread and no frame starts, which is while the sum of those two counts stays at `stamp`.
+typedef struct lapse_tally_ {
+    uint32_t site;
+    uint64_t stamp;
+    const uint64_t *scopes, *frames;
+    uint64_t *calls;
+    uint64_t next_sample; // by that count of calls
+} lapse_tally_;
+
+enum { LAPSE_RECENT_TALLIES_ = 256 };
+
 // Points at the on/off flag that all copies of the library in the process share.
 extern LAPSE_API const volatile uint32_t *lapse_switch_;
 #define LAPSE_IS_ON_() (LAPSE_PEEK_(lapse_switch_) != 0)
@@ -63,13 +75,36 @@ LAPSE_INLINE_ void lapse_end_block_(const lapse_scope *scope) {
     lapse_end(*scope);
 }
 
+#if defined(__GNUC__) && defined(__ELF__)
+
+// The thread's last tally for each site, or null. A call would be half of a hot scope's cost.
+extern LAPSE_API __thread lapse_tally_ **lapse_tallies_ __attribute__((tls_model("initial-exec")));
+
+LAPSE_INLINE_ bool lapse_hot_count_inline_(const lapse_site_ *site) {
+    const uint32_t id = LAPSE_PEEK_(&site->id);
+    if (LAPSE_RARELY_(!lapse_tallies_)) return false;
+    const lapse_tally_ *tally = lapse_tallies_[id % LAPSE_RECENT_TALLIES_];
+    if (LAPSE_RARELY_(!tally) || LAPSE_RARELY_(tally->site != id)) return false;
+    const uint64_t calls = LAPSE_PEEK_(tally->calls) + 1;
+    const uint64_t stamp = LAPSE_PEEK_(tally->scopes) + LAPSE_PEEK_(tally->frames);
+    if (LAPSE_RARELY_(stamp != tally->stamp) || LAPSE_RARELY_(calls >= tally->next_sample))
+        return false;
+    __atomic_store_n(tally->calls, calls, __ATOMIC_RELEASE);
+    return true;
+}
+
+#else
+#define lapse_hot_count_inline_(site) false
+#endif
+
 LAPSE_INLINE_ lapse_hot_ lapse_hot_begin_(lapse_site_ *site) {
-    const lapse_hot_ off = {LAPSE_NULL_, 0};
-    return LAPSE_IS_ON_() ? lapse_hot_count_(site) : off;
+    const lapse_hot_ untimed = {LAPSE_NULL_, 0};
+    if (LAPSE_RARELY_(!LAPSE_IS_ON_())) return untimed;
+    return LAPSE_RARELY_(!lapse_hot_count_inline_(site)) ? lapse_hot_count_(site) : untimed;
 }
 
 LAPSE_INLINE_ void lapse_hot_end_(const lapse_hot_ *call) {
-    if (call->sampler != LAPSE_NULL_) lapse_hot_time_(*call);
+    if (LAPSE_RARELY_(call->sampler != LAPSE_NULL_)) lapse_hot_time_(*call);
 }
 
 #ifdef __cplusplus
@@ -97,18 +132,18 @@ LAPSE_INLINE_ void lapse_hot_end_(const lapse_hot_ *call) {
 extern "C++" {
 template <typename T> class lapse_guard_ {
   public:
-    explicit lapse_guard_(T opened) : call(opened) {}
-    ~lapse_guard_() {
+    LAPSE_FORCE_ explicit lapse_guard_(T opened) : call(opened) {}
+    LAPSE_FORCE_ ~lapse_guard_() {
         end(&call);
     }
     lapse_guard_(const lapse_guard_ &) = delete;
     lapse_guard_ &operator=(const lapse_guard_ &) = delete;
 
   private:
-    static void end(const lapse_scope *scope) {
+    LAPSE_FORCE_ static void end(const lapse_scope *scope) {
         lapse_end_block_(scope);
     }
-    static void end(const lapse_hot_ *hot) {
+    LAPSE_FORCE_ static void end(const lapse_hot_ *hot) {
         lapse_hot_end_(hot);
     }
     T call;

@@ -75,12 +75,14 @@ static evidence weigh(const lp_analysis *analysis, const lp_hitch *hitch, const 
         return is_waiting && after < 0 && is_unusual ? WAITED_TOO : NONE;
     if (is_waiting) {
         // A pool that is always busy cannot stand out, but then it accounts for most of the wait.
+        const bool is_named_wait = is_named_like_waiting(analysis, stall->site);
         const bool fills_it =
-            other->excess >= stall->excess / 2 && other->end < hitch->frame->end &&
-            (other->kind != LP_MORE_CALLS || is_named_like_waiting(analysis, stall->site));
-        if (after <= 0 && (is_unusual || fills_it)) return ENDED_THE_WAIT;
-        if (!is_unusual) return NONE;
-        return has_ended && after <= length / 50 ? ENDED_JUST_AFTER : RAN_MEANWHILE;
+            other->excess >= stall->excess / 2 && (other->kind != LP_MORE_CALLS || is_named_wait);
+        if (!is_unusual && !fills_it) return NONE;
+        if (!is_unusual && other->end == hitch->frame->end) return RAN_MEANWHILE;
+        if (after <= 0) return ENDED_THE_WAIT;
+        return has_ended && after <= length / 50 && (is_unusual || is_named_wait) ? ENDED_JUST_AFTER
+                                                                                  : RAN_MEANWHILE;
     }
 
     // A thread that spins looks busy. Then the two must be all but the same stretch of time.

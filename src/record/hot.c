@@ -20,12 +20,10 @@ enum {
 
 // Follows one site under one chain of parents, from frame to frame.
 typedef struct sampler {
-    uint32_t site;
-    uint64_t state;        // the thread's, when it last ran
+    lapse_tally_ quick;    // what the header's inline path uses
     uint64_t parent_token; // the parent call under which it last ran
     uint64_t epoch;        // in which `tally` began
     lp_word *tally;
-    uint64_t next_sample; // by the tally's count of calls
     uint64_t parent_path;
     uint64_t earlier_calls; // in its last tally
     uint64_t threshold;     // OUTLIER_RATIO times the mean of recent samples
@@ -34,10 +32,9 @@ typedef struct sampler {
 } sampler;
 
 typedef struct lp_hot_table {
-    sampler *recent[SAMPLERS]; // by site
+    lapse_tally_ *recent[LAPSE_RECENT_TALLIES_];
     sampler samplers[SAMPLERS];
     sampler *live[LP_LIVE_TALLIES]; // who began each live tally
-    sampler nobody;
     uint64_t random, retired_calls, ticks_per_ms;
     int64_t clock_cost;
     lp_pen pen;
@@ -46,8 +43,8 @@ typedef struct lp_hot_table {
 
 void lp_hot_forget(lp_hot_table *table) {
     memset(table->samplers, 0, sizeof table->samplers);
-    for (size_t i = 0; i < SAMPLERS; i++) table->recent[i] = &table->nobody;
-    for (size_t i = 0; i < LP_LIVE_TALLIES; i++) table->live[i] = &table->nobody;
+    memset(table->recent, 0, sizeof table->recent);
+    memset(table->live, 0, sizeof table->live);
 }
 
 static uint32_t random_below(lp_hot_table *table, uint32_t limit) {
@@ -86,7 +83,6 @@ static void create_table(lp_writer *writer) {
     lp_hot_table *table = lp_segment_add(recorder, LP_SEGMENT_RINGS, bytes, writer->is_resident);
     if (table) {
         lp_segment_publish(recorder);
-        lp_hot_forget(table);
         table->random = writer->tag;
         table->clock_cost = measure_clock_cost();
         table->ticks_per_ms = lp_clock_ticks_per_ms();
@@ -117,7 +113,7 @@ static void retire_oldest(lp_hot_table *table, uint64_t head) {
     const lp_word *oldest = table->slots + (head - LP_LIVE_TALLIES) % slots * LP_TALLY_WORDS;
     table->retired_calls += LP_PEEK(&oldest[LP_TALLY_CALLS]);
     sampler *owner = table->live[head % LP_LIVE_TALLIES];
-    if (owner->tally == oldest) owner->site = 0;
+    if (owner && owner->tally == oldest) owner->quick.site = 0, owner->quick.next_sample = 0;
 }
 
 static bool is_older_than(const lp_hot_table *table, const sampler *self, uint64_t ticks,
@@ -138,11 +134,14 @@ static void begin_tally(lp_writer *writer, sampler *self, uint32_t site, uint64_
         [LP_TALLY_RATE] = self->tally ? LP_PEEK(&self->tally[LP_TALLY_RATE]) : 0,
     };
     self->earlier_calls = self->tally ? LP_PEEK(&self->tally[LP_TALLY_CALLS]) : 0;
-    self->site = site;
+    self->quick.site = site;
     self->epoch = epoch;
     self->sum = self->sampling_cost = 0;
-    self->next_sample = 1; // this frame may be nothing like the last
+    self->quick.next_sample = 1; // this frame may be nothing like the last
     self->tally = table->pen.next;
+    self->quick.calls = (uint64_t *)&self->tally[LP_TALLY_CALLS];
+    self->quick.scopes = (const uint64_t *)&writer->shared.scopes.head;
+    self->quick.frames = (const uint64_t *)&lp_joined->epoch;
     table->live[head % LP_LIVE_TALLIES] = self;
     lp_ring_append(&writer->shared.tallies, &table->pen, record, LP_TALLY_WORDS);
 }
@@ -153,8 +152,9 @@ static sampler *find_sampler(lp_hot_table *table, uint32_t site, uint64_t parent
     sampler *idlest = NULL;
     for (uint64_t probe = 0; probe < PROBES; probe++) {
         sampler *found = &table->samplers[(home + probe) % SAMPLERS];
-        if (found->site == site && found->parent_path == parent_path) return found;
-        if (!idlest || (idlest->site != 0 && (found->site == 0 || found->epoch < idlest->epoch)))
+        if (found->quick.site == site && found->parent_path == parent_path) return found;
+        if (!idlest ||
+            (idlest->quick.site != 0 && (found->quick.site == 0 || found->epoch < idlest->epoch)))
             idlest = found;
     }
     *idlest = (sampler){.parent_path = parent_path,
@@ -162,18 +162,7 @@ static sampler *find_sampler(lp_hot_table *table, uint32_t site, uint64_t parent
     return idlest;
 }
 
-LP_NOINLINE static lapse_hot_ begin_sample(lp_hot_table *table, sampler *self) {
-    self->next_sample += next_stride(table, self, self->next_sample);
-    return (lapse_hot_){self, read_clock()};
-}
-
-LP_INLINE lapse_hot_ count_call(lp_hot_table *table, sampler *self) {
-    const uint64_t calls = LP_PEEK(&self->tally[LP_TALLY_CALLS]) + 1, due = self->next_sample;
-    LP_PUT(&self->tally[LP_TALLY_CALLS], calls);
-    return LP_UNLIKELY(calls == due) ? begin_sample(table, self) : (lapse_hot_){0};
-}
-
-LP_NOINLINE static lapse_hot_ count_slowly(lapse_site_ *site) {
+lapse_hot_ lapse_hot_count_(lapse_site_ *site) {
     if (LP_UNLIKELY(!lp_this_thread.writer || !lp_this_thread.writer->hot)) {
         if (!lapse_is_enabled()) return (lapse_hot_){0};
         lp_writer *fresh = lp_writer_get();
@@ -188,34 +177,28 @@ LP_NOINLINE static lapse_hot_ count_slowly(lapse_site_ *site) {
     const uint64_t state = LP_PEEK(&writer->shared.scopes.head);
     const uint32_t depth = lp_state_depth(state);
     const uint64_t parent_token = LP_PEEK(&writer->shared.open[depth].token);
-    sampler *self = writer->hot->recent[id % SAMPLERS];
-    if (self->site != id || self->parent_token != parent_token) {
+    sampler *self = (sampler *)writer->hot->recent[id % LAPSE_RECENT_TALLIES_];
+    if (!self || self->quick.site != id || self->parent_token != parent_token) {
         uint64_t path = 0;
         for (uint32_t i = 1; i <= depth; i++) path = lp_path(path, lp_writer_site(writer, i - 1));
-        self = writer->hot->recent[id % SAMPLERS] = find_sampler(writer->hot, id, path);
+        self = find_sampler(writer->hot, id, path);
+        writer->hot->recent[id % LAPSE_RECENT_TALLIES_] = &self->quick;
     }
     const uint64_t epoch = LP_PEEK(&lp_joined->epoch);
-    if (self->site == 0 || self->epoch != epoch ||
+    if (self->quick.site == 0 || self->epoch != epoch ||
         (epoch == 0 && self->parent_token != parent_token &&
          is_older_than(writer->hot, self, lp_clock_ticks(), TALLY_MS_BETWEEN_PARENTS))) {
         begin_tally(writer, self, id, epoch);
     }
-    self->state = state;
     self->parent_token = parent_token;
-    return count_call(writer->hot, self);
-}
+    self->quick.stamp = state + epoch;
+    lapse_tallies_ = writer->hot->recent;
 
-// If no scope has begun or ended since the last call, the parent is the same.
-lapse_hot_ lapse_hot_count_(lapse_site_ *site) {
-    const lp_writer *writer = lp_this_thread.writer;
-    const uint32_t id = lp_site_id(site);
-    if (LP_UNLIKELY(!writer || !writer->hot || id == 0)) return count_slowly(site);
-    sampler *self = writer->hot->recent[id % SAMPLERS];
-    if (LP_UNLIKELY(self->site != id || self->epoch != LP_PEEK(&lp_joined->epoch) ||
-                    self->state != LP_PEEK(&writer->shared.scopes.head))) {
-        return count_slowly(site);
-    }
-    return count_call(writer->hot, self);
+    const uint64_t calls = LP_PEEK(&self->tally[LP_TALLY_CALLS]) + 1;
+    LP_PUT(&self->tally[LP_TALLY_CALLS], calls);
+    if (calls < self->quick.next_sample) return (lapse_hot_){0};
+    self->quick.next_sample = calls + next_stride(writer->hot, self, calls);
+    return (lapse_hot_){self, read_clock()};
 }
 
 void lapse_hot_time_(lapse_hot_ call) {
@@ -228,7 +211,7 @@ void lapse_hot_time_(lapse_hot_ call) {
     if (!table || (uintptr_t)call.sampler - (uintptr_t)table->samplers >= sizeof table->samplers)
         return;
     sampler *self = call.sampler;
-    if (self->site == 0 || measured < 0) return;
+    if (self->quick.site == 0 || measured < 0) return;
 
     lp_word *tally = self->tally;
     const uint64_t calls = LP_PEEK(&tally[LP_TALLY_CALLS]);
@@ -244,8 +227,8 @@ void lapse_hot_time_(lapse_hot_ call) {
         (is_outlier ? self->threshold : (uint64_t)measured) - self->threshold / OUTLIER_RATIO;
     self->sum += (int64_t)(ticks + rate * (stands_for - 1));
     self->sampling_cost += 2 * table->clock_cost;
-    if (is_outlier) self->next_sample = calls + 1;
-    if (is_older_than(table, self, now, TALLY_MS)) self->epoch = UINT64_MAX;
+    if (is_outlier) self->quick.next_sample = calls + 1;
+    if (is_older_than(table, self, now, TALLY_MS)) self->epoch = self->quick.stamp = UINT64_MAX;
 
     // A timed call runs alone, while the others may overlap in the processor. But together they
     // cannot have taken longer than has passed since the first.

@@ -29,6 +29,7 @@ static void leave_parent(void) {
     lp_recorder *recorder = lp_joined;
     const lp_host_state host = lp_host_save();
     lp_this_thread = (lp_thread_state){0};
+    lapse_tallies_ = NULL;
     init_locks(recorder);
     if (recorder->mapping_count > 0) {
         // The names stay mapped, since sites and keys that were numbered remain in use.

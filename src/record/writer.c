@@ -19,6 +19,7 @@ _Static_assert(LP_MAX_THREADS <= 1 << (LP_TOKEN_GENERATION_SHIFT - LP_TOKEN_THRE
                "a token names its thread");
 
 LP_THREAD_LOCAL lp_thread_state lp_this_thread;
+LP_THREAD_LOCAL lapse_tally_ **lapse_tallies_;
 
 // A reader in another process needs about 15 ms of slack to keep up with a thread at full rate.
 static uint32_t enlargement(const lp_recorder *recorder, uint32_t index) {
