@@ -28,7 +28,7 @@ static bool fold_any_edge(lp_analysis *analysis, lp_track *track, uint32_t edge,
     return true;
 }
 
-// The common case, within one ordinary slice and among nodes that it has already seen.
+// The common case, within one ordinary slice, among known nodes and with no need for memory.
 // Returns the first edge that needs more than that.
 static size_t fold_plain_edges(const lp_analysis *analysis, lp_track *track, const lp_batch *batch,
                                size_t at, size_t stop) {
@@ -50,7 +50,12 @@ static size_t fold_plain_edges(const lp_analysis *analysis, lp_track *track, con
         const int64_t time = times[at];
         if (edge < LP_EDGE_END) {
             const uint32_t child = lp_map_get(&children, lp_child_key(call->node, edge));
-            if (LP_UNLIKELY(nodes[child].slice_place == 0 || call == deepest)) break;
+            if (LP_UNLIKELY(nodes[child].slice_place == 0 || call == deepest)) {
+                if (child == 0 || call == deepest ||
+                    track->sightings.count == track->sightings.capacity)
+                    break;
+                lp_slice_add_sighting(track, &nodes[child], child);
+            }
             node->slice_self += time - now;
             *++call = (lp_call){.begin = time, .node = child};
             node = &nodes[child];

@@ -4,8 +4,8 @@
 
 bool lp_slice_sight(lp_analysis *analysis, lp_track *track, uint32_t node) {
     if (analysis->nodes.items[node].slice_place != 0) return true;
-    if (!LP_PUSH(&track->sightings, (lp_sighting){.node = node})) return false;
-    analysis->nodes.items[node].slice_place = (uint32_t)track->sightings.count;
+    if (!LP_RESERVE(&track->sightings, track->sightings.count + 1)) return false;
+    lp_slice_add_sighting(track, &analysis->nodes.items[node], node);
     return true;
 }
 

@@ -110,6 +110,13 @@ void lp_track_destroy(lp_track *track);
 bool lp_slice_open(lp_analysis *analysis, lp_track *track, int64_t next_activity);
 bool lp_slice_close(lp_analysis *analysis, lp_track *track);
 bool lp_slice_sight(lp_analysis *analysis, lp_track *track, uint32_t node);
+
+/// For a node that is new to the slice, when there is room.
+LP_INLINE void lp_slice_add_sighting(lp_track *track, lp_node *node, uint32_t index) {
+    track->sightings.items[track->sightings.count++] = (lp_sighting){.node = index};
+    node->slice_place = (uint32_t)track->sightings.count;
+}
+
 /// Moves on to `time`, closing slices on the way. With `is_start`, a slice that ends just then is
 /// closed too: what begins at a frame's edge is in the new frame, and what ends there in the old.
 bool lp_slice_advance(lp_analysis *analysis, lp_track *track, int64_t time, bool is_start);

@@ -71,6 +71,7 @@ void lp_timeline_start(lp_timeline_encoder *encoder) {
     encoder->edge_count = encoder->event_count = 0;
     encoder->ends_in_a_row = encoder->last_flagged_edge = encoder->last_event_position = 0;
     encoder->first_time = encoder->edge_time = encoder->event_time = 0;
+    encoder->reciprocal = (UINT64_C(1) << 32) / encoder->unit + 1;
     encoder->begin = LP_MAX_TIME;
     encoder->end = 0;
     PUT(&encoder->sections, LP_SECTION_ROWS, encoder->depth);
@@ -85,10 +86,11 @@ static void cover(lp_timeline_encoder *encoder, int64_t begin, int64_t end) {
 }
 
 // Returns where to write in a column that now has room for `bytes` more, or null.
-static uint8_t *open_column(lp_sections *sections, lp_section_tag tag, size_t bytes) {
+LP_INLINE uint8_t *open_column(lp_sections *sections, lp_section_tag tag, size_t bytes) {
     lp_bytes *column = &sections->of[tag];
-    sections->has_failed |= !LP_RESERVE(column, column->count + bytes);
-    return sections->has_failed ? NULL : column->items + column->count;
+    if (LP_RESERVE(column, column->count + bytes)) return column->items + column->count;
+    sections->has_failed = true;
+    return NULL;
 }
 
 static void close_column(lp_sections *sections, lp_section_tag tag, const uint8_t *at) {
@@ -113,7 +115,7 @@ void lp_timeline_add_edges(lp_timeline_encoder *encoder, const uint32_t *edges,
 
     if (encoder->edge_count == 0) encoder->edge_time = encoder->first_time = times[0];
     const uint32_t unit = encoder->unit;
-    const uint64_t reciprocal = (UINT64_C(1) << 32) / unit + 1;
+    const uint64_t reciprocal = encoder->reciprocal;
     lp_open_scope *open = encoder->open + encoder->depth;
     uint32_t ends_in_a_row = encoder->ends_in_a_row;
     int64_t last_time = encoder->edge_time;
@@ -176,7 +178,9 @@ void lp_timeline_add_event(lp_timeline_encoder *encoder, const lp_event *event, 
         head = lp_put_varint(head, event->text_length);
         lp_sections_put_bytes(sections, LP_SECTION_EVENT_TEXT, event->text, event->text_length);
     }
-    time = lp_put_varint(time, lp_zigzag((event->time - encoder->event_time) / encoder->unit));
+    const int64_t step = event->time - encoder->event_time;
+    const int64_t units = (int64_t)in_units(llabs(step), encoder->unit, encoder->reciprocal);
+    time = lp_put_varint(time, lp_zigzag(step < 0 ? -units : units));
     close_column(sections, LP_SECTION_EVENTS, head);
     close_column(sections, LP_SECTION_EVENT_TIMES, time);
     close_column(sections, LP_SECTION_EVENT_WORDS, words);

@@ -15,6 +15,7 @@ typedef struct lp_timeline_encoder {
     lp_thread_info thread;
     lp_sections sections;
     uint32_t unit;
+    uint64_t reciprocal;
     uint32_t edge_count, event_count;
     int64_t begin, end;
     int64_t first_time, edge_time, event_time;

@@ -1,40 +1,53 @@
 // From records, which are in the order that scopes finished, to edges in program order.
 //
-// Read backwards, every record comes before its children, so one pass with a stack does it.
+// A record's end follows from its index and depth, and its begin lies just before all the edges of
+// its children. So each is put in place with no branch that depends on how scopes nest.
 
 #include "collect/builder.h"
 
-// Fills the arrays from the back, with ticks for times. Returns the first record used.
-static uint64_t unfold_records(lp_builder *builder, uint64_t first, uint64_t end, size_t *edge_at) {
+// Writes ticks for times, and starts with a begin for every scope around the first record. Stops
+// at a record that cannot be placed, and returns its index, or else `end`.
+static uint64_t unfold_records(lp_builder *builder, uint64_t first, uint64_t end,
+                               const lp_raw_stack *open_at_end) {
     const lp_snapshot *snapshot = builder->snapshot;
     const uint64_t recent_ticks = snapshot->recent_ticks;
-    lp_raw_scope *open = builder->open_after_lead.scopes;
-    uint32_t *edge = builder->edges.items + *edge_at;
-    int64_t *time = builder->times.items + *edge_at;
-    uint32_t depth = builder->open_after_lead.depth;
-    if (first == end) return first;
+    const uint32_t last_site = (uint32_t)builder->view->process.sites.count - 1;
+    uint32_t *edges = builder->edges.items + LP_MAX_DEPTH; // leaving room for lost ends
+    int64_t *times = builder->times.items + LP_MAX_DEPTH;
+    size_t inside[LP_MAX_DEPTH + 2] = {
+        0}; // edges of the finished scopes at each depth, in the open one above
+    size_t finished_edges = 0;
+    uint32_t depth = 0;
 
-    const uint64_t *record = lp_record(&snapshot->scopes, end);
-    for (; end > first; end--) {
-        record -= LP_SCOPE_WORDS;
+    const uint64_t *record = first < end ? lp_record(&snapshot->scopes, first) : NULL;
+    for (uint64_t index = first; index < end; index++, record += LP_SCOPE_WORDS) {
         const uint64_t word = record[1], ticks = lp_timebase_unpack(recent_ticks, record[0]);
-        const uint32_t own_depth = lp_state_depth(record[0]);
+        const uint32_t depth_before = depth, site = word & LP_SITE_MASK;
         uint64_t begin;
-        if (LP_UNLIKELY(!lp_snapshot_begin(snapshot, ticks, word, &begin) || own_depth > depth ||
-                        own_depth == LP_MAX_DEPTH)) {
-            break; // what cannot be placed counts as lost, with all before it
-        }
-        while (depth > own_depth) {
-            depth--;
-            *--edge = open[depth].site;
-            *--time = (int64_t)open[depth].begin;
-        }
-        *--edge = LP_EDGE_END | (word >> LP_SITE_BITS & LP_END_UNWOUND);
-        *--time = (int64_t)ticks;
-        open[depth++] = (lp_raw_scope){begin, lp_view_site(builder->view, word)};
+        depth = lp_state_depth(record[0]);
+        if (LP_UNLIKELY(!lp_snapshot_begin(snapshot, ticks, word, &begin) ||
+                        depth + 1 < depth_before || depth == LP_MAX_DEPTH))
+            return index;
+
+        const size_t children = inside[depth + 1], end_at = finished_edges + depth + 1,
+                     begin_at = end_at - children - 1;
+        inside[depth + 1] = 0;
+        inside[depth] += children + 2;
+        finished_edges += 2;
+        edges[begin_at] = LP_UNLIKELY(site - 1 >= last_site) ? LP_NAME_OVERFLOW : site;
+        times[begin_at] = (int64_t)begin;
+        edges[end_at] = LP_EDGE_END | (word >> LP_SITE_BITS & LP_END_UNWOUND);
+        times[end_at] = (int64_t)ticks;
     }
-    builder->open_after_lead.depth = depth;
-    *edge_at = (size_t)(edge - builder->edges.items);
+    if (open_at_end->depth < depth) return end - 1;
+
+    size_t at = 0;
+    for (depth = 0; depth < open_at_end->depth; depth++) {
+        at += inside[depth];
+        edges[at] = lp_view_site(builder->view, open_at_end->scopes[depth].site);
+        times[at++] = (int64_t)open_at_end->scopes[depth].begin;
+    }
+    builder->batch.edge_count = finished_edges + open_at_end->depth;
     return end;
 }
 
@@ -78,24 +91,25 @@ bool lp_build_edges(lp_builder *builder, const lp_cursor *cursor, const lp_stret
     const uint64_t end = stretch->scope_end;
     const uint64_t oldest =
         LP_MIN(LP_MAX(builder->snapshot->scopes.first, cursor->next.scope), end);
-    const size_t room = 2 * (end - oldest + LP_MAX_DEPTH);
-    if (!LP_RESERVE(&builder->edges, room) || !LP_RESERVE(&builder->times, room)) return false;
+    const size_t most = 2 * (end - oldest + LP_MAX_DEPTH);
+    if (!LP_RESERVE(&builder->edges, most) || !LP_RESERVE(&builder->times, most)) return false;
+
+    // What cannot be placed counts as lost, with all before it.
+    uint64_t first_kept = oldest;
+    for (uint64_t stop;
+         (stop = unfold_records(builder, first_kept, end, stretch->open_at_end)) != end;)
+        first_kept = stop + 1;
+    const size_t room = LP_MAX_DEPTH + builder->batch.edge_count;
 
     lp_raw_stack *stack = &builder->open_after_lead;
-    stack->depth = stretch->open_at_end->depth;
-    for (uint32_t depth = 0; depth < stack->depth; depth++) {
-        stack->scopes[depth] = stretch->open_at_end->scopes[depth];
-        stack->scopes[depth].site = lp_view_site(builder->view, stack->scopes[depth].site);
+    size_t first_end = LP_MAX_DEPTH;
+    for (stack->depth = 0; first_end < room && builder->edges.items[first_end] < LP_EDGE_END;
+         first_end++) {
+        stack->scopes[stack->depth++] = (lp_raw_scope){(uint64_t)builder->times.items[first_end],
+                                                       builder->edges.items[first_end]};
     }
-    size_t at = room;
-    const uint64_t first_kept = unfold_records(builder, oldest, end, &at);
-    const size_t first_end = at;
-
     const uint32_t still_open = count_still_open(builder->view, cursor, stack);
-    for (uint32_t depth = stack->depth; depth-- > still_open;) {
-        builder->edges.items[--at] = stack->scopes[depth].site;
-        builder->times.items[at] = (int64_t)stack->scopes[depth].begin;
-    }
+    size_t at = LP_MAX_DEPTH + still_open;
     convert_times(builder->timebase, builder->times.items + at, room - at, cursor->time);
     builder->lost_ends = (uint32_t)cursor->open.count - still_open;
     for (uint32_t i = 0; i < builder->lost_ends; i++) {
