@@ -70,7 +70,7 @@ static const outcome *run(const char **command, bool is_peer) {
 
 // ---- In the program ----
 
-typedef enum unit { FLOORS, NANOSECONDS, MILLISECONDS, BYTES } unit;
+typedef enum unit { FLOORS, AS_IT_IS, MILLISECONDS, BYTES } unit;
 
 static const struct {
     const char *title, *path;
@@ -94,9 +94,14 @@ static const struct {
     {"Run-time name of 20 bytes", "named", "1.25", FLOORS},
     {"Scope with a text of 20 bytes", "text", "", FLOORS},
     {"Counter", "counter", "0.6", FLOORS},
+    {"Scope, armed, with folding", "armed", "1.55", FLOORS},
+    {"Owner's scope", "owner", "", FLOORS},
+    {"Span", "span", "4", FLOORS},
     {"lapse_collect, a scope", "collect", "", FLOORS},
     {"lapse_save, a scope", "save", "", FLOORS},
-    {"Frame mark, ns", "frame", "1000", NANOSECONDS},
+    {"Frame mark, ns", "frame", "1000", AS_IT_IS},
+    {"History of 600 frames, ns", "history", "20000", AS_IT_IS},
+    {"Reported overhead, error in %", "overhead", "25", AS_IT_IS},
     {"Start-up, ms", "start", "1", MILLISECONDS},
     {"A thread's first ring, ms", "ring", "", MILLISECONDS},
     {"Growth unread, bytes a scope", "growth", "0", BYTES},
@@ -131,7 +136,7 @@ static void print_probe_table(void) {
             if (!isnan(figure))
                 printf(" %12.*f |",
                        figure >= 100 || rows[row].unit == BYTES ? 0
-                       : figure < 0.2                           ? 3
+                       : fabs(figure) < 0.2                     ? 3
                                                                 : 2,
                        figure);
         }

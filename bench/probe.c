@@ -167,6 +167,58 @@ static void with_text(void) {
     }
 }
 
+static void spans(void) {
+    const lapse_span root = lapse_span_begin_root("tree");
+    for (int i = 0; i < CALLS; i++) lapse_span_end(lapse_span_begin(root, "child"));
+    lapse_span_end(root);
+}
+
+static void owners(void) {
+    for (unsigned i = 0; i < CALLS; i++) lapse_end(lapse_begin_owner(names[i % NAMES], "events"));
+}
+
+enum { SCOPES_PER_FRAME = 2000 };
+
+static void frames_of_scopes(void) {
+    for (int i = 0; i < CALLS; i += 4) {
+        if (i % SCOPES_PER_FRAME == 0) lapse_frame();
+        LAPSE_SCOPE("system");
+        for (int part = 0; part < 3; part++) {
+            LAPSE_SCOPE("part");
+            KEEP(part);
+        }
+    }
+}
+
+static double armed(void) {
+    lapse_set_armed(true);
+    return time_calls(frames_of_scopes, &floor_ns);
+}
+
+// The overhead that lapse reports, against that seen from outside, in percent.
+static double overhead_error(void) {
+    const double on = armed();
+    const lapse_profile *profile = lapse_profile_read();
+    const double reported = profile ? profile->overhead.total / (double)SCOPES_PER_FRAME : 0;
+    lapse_free(profile);
+    lapse_set_armed(false);
+    lapse_set_enabled(false);
+    return (reported / (on - time_calls(frames_of_scopes, &floor_ns)) - 1) * 100;
+}
+
+static double history(void) {
+    static lapse_frame_record frames[LAPSE_DEFAULT_HISTORY];
+    double times[ROUNDS];
+    armed();
+    for (int round = 0; round < ROUNDS; round++) {
+        frames_of_scopes();
+        const double start = now_ns();
+        if (lapse_history(frames, LAPSE_DEFAULT_HISTORY) == 0) exit(1);
+        times[round] = now_ns() - start;
+    }
+    return median(times, ROUNDS);
+}
+
 // Nanoseconds for each scope of a full ring.
 static double read_full_ring(bool saves) {
     double times[ROUNDS];
@@ -214,6 +266,11 @@ static const struct {
     {"hot", hot, NULL},
     {"keyed", keyed, NULL},
     {"text", with_text, NULL},
+    {"span", spans, NULL},
+    {"owner", owners, NULL},
+    {"armed", NULL, armed},
+    {"overhead", NULL, overhead_error},
+    {"history", NULL, history},
     {"collect", NULL, collect},
     {"save", NULL, save},
 #endif

@@ -32,6 +32,7 @@ static volatile bool is_on = true;
 #else
 
 #include <lapse/collect.h>
+#include <lapse/read.h>
 #define BENCH_LAPSE
 #define PROFILER_START() ((void)0)
 #define SCOPE(name) LAPSE_SCOPE(name)

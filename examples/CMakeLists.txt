@@ -1,3 +1,9 @@
+foreach(name profile trees)
+  add_executable(${name} ${name}.c)
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
+  target_link_libraries(${name} PRIVATE lapse::lapse Threads::Threads)
+endforeach()
+
 lapse_find(chipmunk chipmunk/chipmunk.h libchipmunk-dev)
 lapse_find(z zlib.h zlib1g-dev)
 if(NOT TARGET lapse_chipmunk OR NOT TARGET lapse_z)

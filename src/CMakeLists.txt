@@ -1,13 +1,17 @@
 set(library_sources
     platform/linux.c
     model/array.c model/map.c model/process.c
-    record/clock.c record/event.c record/frame.c record/hot.c record/label.c record/leak.c
-    record/mishap.c
-    record/names.c record/recorder.c record/result.c record/scope.c record/writer.c
+    record/clock.c record/event.c record/extension.c record/fiber.c record/frame.c record/hot.c
+    record/label.c record/leak.c record/mishap.c record/names.c record/recorder.c record/result.c
+    record/role.c record/scope.c record/tally.c record/writer.c
+    spans/rows.c spans/span.c spans/trees.c
     collect/collector.c collect/edges.c collect/events.c collect/snapshot.c collect/timebase.c
     collect/view.c
     capture/block_writer.c capture/crc.c capture/encode.c capture/writer.c
-    live/samples.c live/save.c live/self.c)
+    analyze/analysis.c analyze/blame.c analyze/excess.c analyze/fold.c analyze/frames.c
+    analyze/history.c analyze/pool.c analyze/rank.c analyze/slice.c analyze/tree.c
+    live/accounts.c live/groups.c live/overhead.c live/profile.c live/read.c live/samples.c
+    live/save.c live/self.c)
 
 if(LAPSE_USE_ZSTD)
   lapse_find(zstd zstd.h libzstd-dev)

@@ -30,11 +30,12 @@ target_compile_definitions(support PUBLIC
   LAPSE_COMMAND="$<TARGET_FILE:lapse_cli>" GAME="$<TARGET_FILE:game>"
   SUBJECT="$<TARGET_FILE:subject>" BARE_HOST="$<TARGET_FILE:bare_host>"
   PLUGIN_A="$<TARGET_FILE:plugin_a>" PLUGIN_B="$<TARGET_FILE:plugin_b>"
+  EXAMPLES="$<TARGET_FILE_DIR:game>"
   FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   QUERY_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/perfetto/query.cjs")
 
-foreach(name capture clock collect export hitches host hot misuse names perfetto properties record
-             report threads)
+foreach(name capture clock collect export fibers hitches host hot misuse names perfetto profile
+             properties record report threads trees)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE support)
   add_test(NAME ${name} COMMAND test_${name})

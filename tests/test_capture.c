@@ -77,7 +77,7 @@ static int64_t read_all_of(const char *bytes, size_t size, lp_capture *capture) 
     lp_run run = {.capture = capture};
     int64_t calls = -1;
     if (lp_capture_open(capture, file, size) && lp_run_load(&run) &&
-        lp_run_analyse(&run, (lp_query){.keeps_hot_periods = true})) {
+        lp_run_analyse(&run, (lp_query){.keeps_details = true})) {
         calls = 0;
         for (size_t i = 0; i < run.analysis.scopes.count; i++) {
             const lp_scope_row *row = &run.analysis.scopes.items[i];

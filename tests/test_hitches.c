@@ -117,6 +117,7 @@ TEST(time_while_switched_off_is_not_blamed) {
 typedef struct helper {
     sem_t go, done;
     const char *next; // the scope to switch to
+    lapse_flow flow;  // that the next scope ends
     pthread_t thread;
 } helper;
 
@@ -126,12 +127,14 @@ static void *obey(void *argument) {
     for (lapse_scope open = {0}; sem_post(&self->done), sem_wait(&self->go), self->next;) {
         lapse_end(open);
         open = self->next[0] ? lapse_begin_named(self->next) : (lapse_scope){0};
+        lapse_flow_end(self->flow);
+        self->flow = 0;
     }
     return NULL;
 }
 
 static void hire(helper *self, const char *name) {
-    self->next = name;
+    *self = (helper){.next = name};
     sem_init(&self->go, 0, 0);
     sem_init(&self->done, 0, 0);
     pthread_create(&self->thread, NULL, obey, self);
@@ -250,6 +253,31 @@ TEST(a_job_that_always_fills_the_frame_is_named) {
     assert_text(all, "hitches.1.causes.job.role", "ran meanwhile");
 }
 
+TEST(a_flow_picks_the_job_that_the_frame_queued) {
+    helper worker, stranger;
+    use_fake_clock();
+    hire(&worker, "worker"), hire(&stranger, "stranger");
+    for (int frame = 1; frame <= 50; frame++) {
+        lapse_frame();
+        if (frame == 30) switch_to(&stranger, "unrelated, and larger");
+        {
+            LAPSE_SCOPE("queue path");
+            worker.flow = lapse_flow_begin();
+        }
+        const lapse_scope wait = lapse_begin_wait("join");
+        switch_to(&worker, "pathfind");
+        pass(frame == 30 ? 50 * MS : 5 * MS);
+        switch_to(&worker, ""), switch_to(&stranger, ""), pass(US);
+        lapse_end(wait);
+        pass(MS);
+    }
+    switch_to(&worker, NULL), switch_to(&stranger, NULL);
+    json hitch = find(save_and_report(), "hitches.0");
+    assert_int_equal(length_at(hitch, "causes"), 2);
+    assert_text(hitch, "causes.pathfind.queued_by.name", "queue path");
+    assert_has(lapse("report", "run.lapse").out, "queued by queue path  test_hitches.c:");
+}
+
 // ---- The real clock ----
 
 static void *sleepy_job(void *unused) {
@@ -342,7 +370,8 @@ TEST(time_in_a_gap_is_nobodys_self_time) {
     assert_number(all, "scopes.root.self_ms", 0);
 }
 
-RUN_TESTS(CASE(a_job_that_always_fills_the_frame_is_named),
+RUN_TESTS(CASE(a_flow_picks_the_job_that_the_frame_queued),
+          CASE(a_job_that_always_fills_the_frame_is_named),
           CASE(a_job_is_judged_over_the_whole_pool),
           CASE(a_job_may_signal_before_its_scope_ends_and_steady_work_is_no_job),
           CASE(a_hitch_spread_over_many_names_gives_their_parent),

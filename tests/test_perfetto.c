@@ -165,6 +165,43 @@ TEST(touching_and_empty_scopes_are_exact_after_thirty_days) {
         assert_agrees_with_the_report(ask(traces[i], WORDS(NULL)));
 }
 
+static void *run_job(void *flow) {
+    LAPSE_SCOPE("job");
+    pass(US);
+    lapse_flow_end(*(lapse_flow *)flow);
+    pass(US);
+    return NULL;
+}
+
+TEST(spans_get_lanes_and_flows_get_arrows) {
+    use_fake_clock();
+    seed_random(24);
+    for (int i = 0; i < 300; i++) {
+        const int64_t begin = SECOND + random_below(100) * US;
+        assert_ok(lapse_span_record(i % 2 ? "disk" : "net", "read", begin,
+                                    begin + (1 + random_below(20)) * US));
+    }
+    for (int i = 0; i < 5; i++) {
+        LAPSE_SCOPE("queue");
+        pass(US);
+        on_thread(run_job, &(lapse_flow){lapse_flow_begin()});
+    }
+    json spans = find(save_and_report(), "spans");
+    for (size_t i = 0; i < COUNT(traces); i++) {
+        const answers all = ask(
+            traces[i], WORDS("select count(*) as count from flow",
+                             "select a.id from slice a join slice b on a.track_id = b.track_id and "
+                             "a.id < b.id and "
+                             "a.name = 'read' and a.ts < b.ts + b.dur and b.ts < a.ts + a.dur"));
+        assert_agrees_with_the_report(all);
+        assert_number(all.rows[SLICES], "read.count", 300);
+        assert_near(number_at(all.rows[SLICES], "read.ns"),
+                    (number_at(spans, "0.total_ms") + number_at(spans, "1.total_ms")) * 1e6, 0.5);
+        assert_number(all.rows[FIRST_OWN_QUERY], "0.count", 5);
+        assert_int_equal(length_at(all.rows[FIRST_OWN_QUERY + 1], ""), 0);
+    }
+}
+
 TEST(processes_stay_apart) {
     assert_int_equal(lapse("record", "-o", "run.lapse", "--", SUBJECT, "family").status, 0);
     for (size_t i = 0; i < COUNT(traces); i++) {
@@ -185,9 +222,11 @@ int main(int argc, char **argv) {
              "micromamba.");
         return getenv("CI") ? 1 : SKIPPED;
     }
-    const struct CMUnitTest tests[] = {
-        CASE(the_example_game_reads_the_same), CASE(hostile_names_survive),
-        CASE(a_wrapped_ring_keeps_its_names_and_its_open_root),
-        CASE(touching_and_empty_scopes_are_exact_after_thirty_days), CASE(processes_stay_apart)};
+    const struct CMUnitTest tests[] = {CASE(the_example_game_reads_the_same),
+                                       CASE(hostile_names_survive),
+                                       CASE(a_wrapped_ring_keeps_its_names_and_its_open_root),
+                                       CASE(touching_and_empty_scopes_are_exact_after_thirty_days),
+                                       CASE(spans_get_lanes_and_flows_get_arrows),
+                                       CASE(processes_stay_apart)};
     return run_isolated(tests, COUNT(tests), argc > 1 ? argv[1] : NULL);
 }

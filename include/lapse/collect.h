@@ -21,6 +21,7 @@ typedef struct lapse_sample {
     int64_t begin;    ///< Nanoseconds, on the timeline of lapse_now.
     int64_t duration; ///< Nanoseconds.
     uint64_t frame;   ///< The frame index when it ended, or LAPSE_FRAME_UNKNOWN.
+    bool is_part;     ///< A fiber was suspended here. Only the last part is a call.
 } lapse_sample;
 
 /// The marks of that time were overwritten before they were collected.

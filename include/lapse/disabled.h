@@ -35,6 +35,8 @@ LAPSE_INLINE_ uint64_t lapse_frame(void) { return 0; }
 LAPSE_INLINE_ uint64_t lapse_frame_named(const char *stream) { (void)stream; return 0; }
 LAPSE_INLINE_ uint64_t lapse_frame_index(void) { return 0; }
 LAPSE_INLINE_ void lapse_set_enabled(bool enabled) { (void)enabled; }
+LAPSE_INLINE_ void lapse_set_armed(bool armed) { (void)armed; }
+LAPSE_INLINE_ bool lapse_is_armed(void) { return false; }
 LAPSE_INLINE_ bool lapse_is_enabled(void) { return false; }
 LAPSE_INLINE_ lapse_result lapse_set_capacity(uint32_t scopes) { (void)scopes; return LAPSE_ERR_DISABLED; }
 LAPSE_INLINE_ uint32_t lapse_capacity(void) { return 0; }

@@ -130,22 +130,25 @@ LAPSE_INLINE_ void lapse_hot_end_(const lapse_hot_ *call) {
     const lapse_guard_<type> LAPSE_JOIN_(lapse_guard_of_, var)(var)
 
 extern "C++" {
+// Each type that can be guarded has one of these.
+LAPSE_INLINE_ void lapse_guard_end_(const lapse_scope *scope) {
+    lapse_end_block_(scope);
+}
+
+LAPSE_INLINE_ void lapse_guard_end_(const lapse_hot_ *call) {
+    lapse_hot_end_(call);
+}
+
 template <typename T> class lapse_guard_ {
   public:
     LAPSE_FORCE_ explicit lapse_guard_(T opened) : call(opened) {}
     LAPSE_FORCE_ ~lapse_guard_() {
-        end(&call);
+        lapse_guard_end_(&call);
     }
     lapse_guard_(const lapse_guard_ &) = delete;
     lapse_guard_ &operator=(const lapse_guard_ &) = delete;
 
   private:
-    LAPSE_FORCE_ static void end(const lapse_scope *scope) {
-        lapse_end_block_(scope);
-    }
-    LAPSE_FORCE_ static void end(const lapse_hot_ *hot) {
-        lapse_hot_end_(hot);
-    }
     T call;
 };
 }

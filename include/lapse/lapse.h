@@ -135,6 +135,11 @@ LAPSE_API uint64_t lapse_frame_index(void);
 LAPSE_API void lapse_set_enabled(bool enabled);
 LAPSE_API bool lapse_is_enabled(void);
 
+/// While armed, lapse_frame also folds each finished frame into what <lapse/read.h> reads. Arming
+/// takes effect with the next frame. Disarming clears it all at once.
+LAPSE_API void lapse_set_armed(bool armed);
+LAPSE_API bool lapse_is_armed(void);
+
 /// Sets how many scopes a ring keeps, from 1 to LAPSE_MAX_CAPACITY, for threads not yet seen.
 LAPSE_API lapse_result lapse_set_capacity(uint32_t scopes_per_thread);
 LAPSE_API uint32_t lapse_capacity(void);
@@ -165,5 +170,8 @@ LAPSE_API const char *lapse_result_text(lapse_result result);
 #else
 #include "disabled.h"
 #endif
+
+#include "role.h"
+#include "span.h"
 
 #endif

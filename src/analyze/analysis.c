@@ -91,6 +91,25 @@ lp_sink lp_analysis_sink(lp_analysis *analysis) {
     return (lp_sink){.self = analysis, .timeline = take_timeline};
 }
 
+void lp_analysis_set_edge(lp_analysis *analysis, int64_t time) {
+    analysis->edge = time;
+    for (size_t i = 0; i < analysis->threads.count; i++) {
+        lp_track *track = analysis->threads.items[i].track;
+        track->slice_end = LP_MAX(time, track->now);
+    }
+}
+
+bool lp_analysis_reach_edge(lp_analysis *analysis) {
+    for (size_t i = 0; i < analysis->threads.count; i++) {
+        lp_track *track = analysis->threads.items[i].track;
+        if (track->exited_at != 0) track->unseen_until = INT64_MAX;
+        if (track->slice_end != INT64_MAX &&
+            !lp_slice_advance(analysis, track, track->slice_end, true))
+            return false;
+    }
+    return true;
+}
+
 // ---- Finishing ----
 
 // What a name's row needs while it is being made.
@@ -99,6 +118,7 @@ typedef struct draft_row {
     const char *name;
     int64_t main_self;
     uint64_t outermost_calls;
+    bool was_suspended;
 } draft_row;
 
 typedef LP_ARRAY(draft_row) draft_rows;
@@ -119,6 +139,7 @@ static void add_node(draft_row *draft, const lp_node *node) {
     row->self = lp_add_times(row->self, node->self);
     row->max = LP_MAX(row->max, node->max);
     row->is_estimate |= node->is_hot;
+    draft->was_suspended |= node->was_suspended;
     if (node->is_outermost)
         row->total = lp_add_times(row->total, node->total), draft->outermost_calls += node->calls;
     if (node->self > draft->main_self) row->site = node->site, draft->main_self = node->self;
@@ -126,7 +147,7 @@ static void add_node(draft_row *draft, const lp_node *node) {
 
 static void complete_row(const lp_analysis *analysis, draft_row *draft) {
     lp_scope_row *row = &draft->row;
-    row->has_max = row->calls > 0 && !row->is_estimate;
+    row->has_max = row->calls > 0 && !row->is_estimate && !draft->was_suspended;
     row->has_mean = draft->outermost_calls > 0 && row->open == 0;
     if (row->has_mean) row->mean = (double)row->total / (double)draft->outermost_calls;
     const uint64_t many = analysis->stats.count ? HOT_CALLS_PER_FRAME * analysis->stats.count
@@ -169,6 +190,17 @@ static bool make_scope_rows(lp_analysis *analysis) {
     return true;
 }
 
+static int by_span_total(const void *left, const void *right) {
+    const lp_span_row *a = left, *b = right;
+    return a->total != b->total ? LP_ORDER(b->total, a->total) : LP_ORDER(a->site, b->site);
+}
+
+static int by_tree_and_begin(const void *left, const void *right) {
+    const lp_span_detail *a = left, *b = right;
+    if (a->tree != b->tree) return LP_ORDER(a->tree, b->tree);
+    return a->begin != b->begin ? LP_ORDER(a->begin, b->begin) : LP_ORDER(a->site, b->site);
+}
+
 bool lp_analysis_finish(lp_analysis *analysis) {
     // Frames past the process's end come from a file that was cut before their scopes.
     const int64_t complete_until = analysis->process->end;
@@ -190,6 +222,8 @@ bool lp_analysis_finish(lp_analysis *analysis) {
         lp_blame(analysis, hitch);
     }
     LP_SORT(&analysis->hitches, by_time_longest_first);
+    LP_SORT(&analysis->spans, by_span_total);
+    LP_SORT(&analysis->span_details, by_tree_and_begin);
     return make_scope_rows(analysis);
 }
 
@@ -210,6 +244,9 @@ void lp_analysis_release(lp_analysis *analysis) {
     LP_RELEASE(&analysis->nodes);
     LP_RELEASE(&analysis->scopes);
     LP_RELEASE(&analysis->series);
+    LP_RELEASE(&analysis->spans);
+    LP_RELEASE(&analysis->span_details);
+    lp_map_release(&analysis->span_places);
     LP_RELEASE(&analysis->hot_periods);
     LP_RELEASE(&analysis->name_places);
     lp_map_release(&analysis->thread_places);

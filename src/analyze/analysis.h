@@ -20,8 +20,8 @@ typedef struct lp_query {
     int64_t warmup;                   ///< Leaves out this much from the start of the data.
     int64_t budget;
     bool explains_every_frame; ///< Hitch or not.
-    bool keeps_hot_periods;
-    bool has_unmarked_frames; ///< Not from frame marks, so hot tallies can span them.
+    bool keeps_details;        ///< Each hot period and span, for exports.
+    bool has_unmarked_frames;  ///< Not from frame marks, so hot tallies can span them.
 } lp_query;
 
 /// What the program attached to one call.
@@ -29,6 +29,7 @@ typedef struct lp_note {
     char *text;
     double number;
     bool has_number;
+    uint64_t flow; ///< That it, or a scope around it, ended.
 } lp_note;
 
 typedef enum lp_cause_kind { LP_SLOWER_CALLS, LP_MORE_CALLS, LP_UNUSUAL_CALLS } lp_cause_kind;
@@ -79,7 +80,8 @@ typedef struct lp_node {
     uint32_t site, parent, thread;
     bool is_outermost; ///< No scope around it has its name.
     bool is_hot;
-    bool is_merged; ///< Stands for all chains past LP_MAX_TREE_NODES that end in this site.
+    bool was_suspended; ///< So `max` is only that of a part.
+    bool is_merged;     ///< Stands for all chains past LP_MAX_TREE_NODES that end in this site.
 } lp_node;
 
 /// One name, over all threads.
@@ -106,6 +108,18 @@ typedef struct lp_hot_period {
     uint64_t calls;
     uint32_t site, thread;
 } lp_hot_period;
+
+/// The spans of one path in one tree that ended in the range.
+typedef struct lp_span_row {
+    uint32_t site, tree;
+    uint64_t count;
+    int64_t total, max;
+} lp_span_row;
+
+typedef struct lp_span_detail {
+    int64_t begin, end;
+    uint32_t site, tree;
+} lp_span_detail;
 
 typedef struct lp_thread_row {
     lp_thread_info info;
@@ -135,10 +149,18 @@ typedef struct lp_analysis {
     LP_ARRAY(lp_node) nodes;       ///< From 1. A parent comes before its children.
     LP_ARRAY(lp_scope_row) scopes; ///< By total time, then name.
     LP_ARRAY(lp_series_row) series;
+    LP_ARRAY(lp_span_row) spans; ///< By total time, once finished.
     LP_ARRAY(lp_hot_period) hot_periods;
+    LP_ARRAY(lp_span_detail) span_details; ///< By tree and begin, once finished.
     uint64_t lost[LP_LOSS_KINDS];
 
-    lp_map thread_places, children, hot_nodes, series_places;
+    // For folding a running program, where each frame's end comes just before its last batches.
+    int64_t edge;
+    int64_t resumed_at; ///< Where an earlier analysis of the same batches left off.
+    bool (*on_slice)(void *user, const struct lp_analysis *analysis, const struct lp_track *track);
+    void *slice_user;
+
+    lp_map thread_places, children, hot_nodes, series_places, span_places;
     LP_ARRAY(uint32_t) name_places; ///< Scratch, indexed by name and zero between uses.
 } lp_analysis;
 
@@ -148,6 +170,12 @@ bool lp_analysis_start(lp_analysis *analysis, const lp_process *process, lp_fram
                        lp_query query);
 lp_sink lp_analysis_sink(lp_analysis *analysis);
 bool lp_analysis_finish(lp_analysis *analysis);
+
+/// With no frames in the list: cuts every thread at `time`, as its batches get there.
+void lp_analysis_set_edge(lp_analysis *analysis, int64_t time);
+/// Runs on to the edge those threads that have not got there. `on_slice` has then seen them all.
+bool lp_analysis_reach_edge(lp_analysis *analysis);
+
 void lp_analysis_release(lp_analysis *analysis);
 
 #endif

@@ -41,6 +41,7 @@ static lp_frame_state find_state(const lp_analysis *analysis, const lp_hitch *hi
 
 static bool is_named_like_waiting(const lp_analysis *analysis, uint32_t site) {
     static const char *const words[] = {"wait", "idle", "sleep", "barrier"};
+    if (site != 0 && analysis->process->sites.items[site].flags & LP_SITE_WAIT) return true;
     char name[LP_MAX_TEXT_BYTES + 1];
     size_t length = 0;
     for (const char *text = lp_process_text(analysis->process, site); *text; text++) {
@@ -58,7 +59,8 @@ typedef enum evidence {
     WAITED_TOO,
     RAN_MEANWHILE,
     ENDED_JUST_AFTER,
-    ENDED_THE_WAIT
+    ENDED_THE_WAIT,
+    QUEUED_HERE
 } evidence;
 
 static evidence weigh(const lp_analysis *analysis, const lp_hitch *hitch, const lp_cause *other,
@@ -71,6 +73,9 @@ static evidence weigh(const lp_analysis *analysis, const lp_hitch *hitch, const 
     // A job often signals from inside its scope, and so ends a moment after the wait.
     const bool has_ended = other->end < hitch->frame->end || after <= 0;
     const bool is_unusual = stands_out(hitch, other);
+    if (lp_flow_is_from(other->note.flow, hitch->frame->thread) && after <= length / 50 &&
+        (is_waiting || -after <= length / 50))
+        return QUEUED_HERE;
     if (is_named_like_waiting(analysis, other->site))
         return is_waiting && after < 0 && is_unusual ? WAITED_TOO : NONE;
     if (is_waiting) {

@@ -4,7 +4,11 @@
 
 LP_INLINE void count_end(lp_node *node, const lp_call *call, uint32_t edge, int64_t time,
                          int64_t from) {
-    node->slice_calls += !(edge & LP_END_LOST);
+    if (LP_UNLIKELY(edge & (LP_END_LOST | LP_END_SUSPENDED))) {
+        node->was_suspended |= (edge & LP_END_SUSPENDED) != 0;
+    } else {
+        node->slice_calls++;
+    }
     node->total += time - LP_MAX(call->begin, from);
     node->max = LP_MAX(node->max, time - call->begin);
 }
@@ -30,8 +34,8 @@ static bool fold_any_edge(lp_analysis *analysis, lp_track *track, uint32_t edge,
 
 // The common case, within one ordinary slice, among known nodes and with no need for memory.
 // Returns the first edge that needs more than that.
-static size_t fold_plain_edges(const lp_analysis *analysis, lp_track *track, const lp_batch *batch,
-                               size_t at, size_t stop) {
+LP_NOINLINE static size_t fold_plain_edges(const lp_analysis *analysis, lp_track *track,
+                                           const lp_batch *batch, size_t at, size_t stop) {
     if (track->hitch || !track->is_counted || track->unseen_until > track->now ||
         !analysis->children.slots)
         return at;
@@ -96,6 +100,35 @@ static bool fold_note(lp_track *track, const lp_event *event) {
     track->calls.items[depth].has_text = true;
     note->text.count = 0;
     return lp_bytes_append(&note->text, event->text, event->text_length) && LP_PUSH(&note->text, 0);
+}
+
+static bool fold_flow(const lp_analysis *analysis, lp_track *track, const lp_event *event) {
+    if (!lp_process_has_site(analysis->process, lp_flow_site(event->flow))) return true;
+    if (!LP_EXTEND(&track->notes, track->calls.count)) return false;
+    LP_LAST(&track->calls).has_flow = true;
+    track->notes.items[track->calls.count - 1].flow = event->flow;
+    return true;
+}
+
+static bool fold_span(lp_analysis *analysis, const lp_event *event) {
+    const int64_t end = event->time + event->duration;
+    if ((end <= analysis->from && analysis->from > 0) || end > analysis->to) return true;
+    uint32_t place = lp_map_get(&analysis->span_places, event->site);
+    if (place == 0) {
+        place = (uint32_t)analysis->spans.count + 1;
+        const lp_span_row first = {event->site, lp_process_tree_of(analysis->process, event->site),
+                                   .count = 0};
+        if (!LP_PUSH(&analysis->spans, first) ||
+            !lp_map_put(&analysis->span_places, event->site, place))
+            return false;
+    }
+    lp_span_row *row = &analysis->spans.items[place - 1];
+    row->count++;
+    row->total = lp_add_times(row->total, event->duration);
+    row->max = LP_MAX(row->max, event->duration);
+    return !analysis->query.keeps_details ||
+           LP_PUSH(&analysis->span_details,
+                   (lp_span_detail){event->time, end, row->site, row->tree});
 }
 
 static bool fold_series(lp_analysis *analysis, const lp_event *event) {
@@ -167,6 +200,9 @@ static bool fold_event(lp_analysis *analysis, lp_track *track, const lp_event *e
     case LP_EVENT_HOT: return fold_hot(analysis, track, event);
     case LP_EVENT_LOSS: return fold_loss(analysis, track, event);
     case LP_EVENT_EXIT: track->exited_at = LP_MAX(event->time, 1); return true;
+    case LP_EVENT_SPAN: return fold_span(analysis, event);
+    case LP_EVENT_FLOW_BEGIN: return true; // the flow itself says where it began
+    case LP_EVENT_FLOW_END: return fold_flow(analysis, track, event);
     default: return fold_series(analysis, event);
     }
 }
@@ -184,7 +220,8 @@ static lp_track *add_thread(lp_analysis *analysis, const lp_batch *batch) {
         return NULL;
 
     track->thread = index;
-    track->now = LP_MIN(analysis->process->begin, analysis->read_from);
+    track->now =
+        LP_MAX(LP_MIN(analysis->process->begin, analysis->read_from), analysis->resumed_at);
     if (!LP_PUSH(&track->calls, (lp_call){.node = thread->root}) ||
         !lp_slice_open(analysis, track, track->now))
         return NULL;
@@ -205,13 +242,15 @@ bool lp_fold_batch(lp_analysis *analysis, const lp_batch *batch) {
     analysis->threads.items[track->thread].info = batch->thread;
 
     size_t at = 0;
-    for (size_t i = 0; i < batch->event_count && !track->is_past_range; i++) {
+    for (size_t i = 0; i < batch->event_count; i++) {
         lp_event event = batch->events[i];
         if (!fold_edges(analysis, track, batch, at, event.position)) return false;
         if (event.kind == LP_EVENT_HOT && event.position < batch->edge_count)
             event.time =
                 LP_MIN(event.time, batch->times[event.position]); // it must not push edges on
-        if (!track->is_past_range && !fold_event(analysis, track, &event)) return false;
+        if ((!track->is_past_range || event.kind == LP_EVENT_SPAN) &&
+            !fold_event(analysis, track, &event))
+            return false;
         at = event.position;
     }
     return fold_edges(analysis, track, batch, at, batch->edge_count);

@@ -20,6 +20,10 @@ bool lp_slice_keep_note(const lp_analysis *analysis, lp_track *track, size_t dep
     free(sighting->note.text);
     sighting->note = (lp_note){.has_number = call->has_number};
     if (call->has_number) sighting->note.number = track->notes.items[depth].number;
+    for (size_t around = 1; around <= depth; around++) {
+        if (track->calls.items[around].has_flow)
+            sighting->note.flow = track->notes.items[around].flow;
+    }
     if (!call->has_text) return true;
 
     const lp_bytes *text = &track->notes.items[depth].text;
@@ -64,7 +68,7 @@ static void choose_slice(const lp_analysis *analysis, lp_track *track, int64_t n
     const lp_frame *frames = analysis->list->frames.items;
     const size_t count = analysis->list->frames.count;
     track->frame = NULL;
-    track->slice_end = INT64_MAX;
+    track->slice_end = track->now < analysis->edge ? analysis->edge : INT64_MAX;
     track->next_frame = find_frame(analysis, track->next_frame, track->now);
     if (track->next_frame == count) return;
 
@@ -129,7 +133,8 @@ static bool settle_hot_estimates(lp_analysis *analysis, lp_track *track) {
         lp_sighting *parent = sighting_of(analysis, track, node->parent);
         const int64_t room = nodes[node->parent].slice_self + parent->hot_taken;
         const bool is_room_known =
-            track->loss != LP_LACKS_SCOPES && (track->frame || nodes[node->parent].site != 0);
+            track->loss != LP_LACKS_SCOPES &&
+            (track->frame || analysis->on_slice || nodes[node->parent].site != 0);
         if (is_room_known && parent->hot_estimate > room) {
             const int64_t capped =
                 (int64_t)((double)node->slice_self / (double)parent->hot_estimate * (double)room);
@@ -150,7 +155,7 @@ static bool count_hot(lp_analysis *analysis, const lp_track *track, lp_node *nod
     node->total += node->slice_self;
     const lp_hot_period period = {time, node->slice_self, node->slice_calls, node->site,
                                   track->thread};
-    return !analysis->query.keeps_hot_periods || (period.calls == 0 && period.estimate == 0) ||
+    return !analysis->query.keeps_details || (period.calls == 0 && period.estimate == 0) ||
            LP_PUSH(&analysis->hot_periods, period);
 }
 
@@ -160,6 +165,8 @@ bool lp_slice_close(lp_analysis *analysis, lp_track *track) {
         if (!lp_slice_keep_note(analysis, track, depth)) return false;
     }
     if (track->is_baseline && !lp_history_add(analysis, track)) return false;
+    if (analysis->on_slice && !analysis->on_slice(analysis->slice_user, analysis, track))
+        return false;
 
     for (size_t i = 0; i < track->sightings.count; i++) {
         lp_sighting *sighting = &track->sightings.items[i];

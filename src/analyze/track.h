@@ -11,13 +11,14 @@
 typedef struct lp_call {
     int64_t begin;
     uint32_t node;
-    bool has_text, has_number;
+    bool has_text, has_number, has_flow;
 } lp_call;
 
 /// The last note made at some depth. The call there says whether it is its own.
 typedef struct lp_pending_note {
     lp_bytes text;
     double number;
+    uint64_t flow;
 } lp_pending_note;
 
 /// A node that ran in the present slice.

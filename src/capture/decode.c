@@ -176,8 +176,9 @@ static bool decode_end_flags(lp_decoder *decoder, lp_block *block) {
 }
 
 static bool is_sound(const lp_event *event) {
-    if (event->kind != LP_EVENT_LOSS) return event->site != 0 || event->kind == LP_EVENT_EXIT;
-    return event->loss.duration >= 0 && event->loss.duration <= LP_MAX_TIME - event->time;
+    if (event->site == 0 && event->kind != LP_EVENT_LOSS && event->kind != LP_EVENT_EXIT)
+        return false;
+    return lp_event_duration(event) >= 0 && lp_event_duration(event) <= LP_MAX_TIME - event->time;
 }
 
 // Events of kinds that this version does not know are read past and left out.

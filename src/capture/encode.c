@@ -188,8 +188,7 @@ void lp_timeline_add_event(lp_timeline_encoder *encoder, const lp_event *event, 
     encoder->event_count++;
     encoder->event_time = event->time;
     encoder->last_event_position = position;
-    cover(encoder, event->time,
-          event->time + (event->kind == LP_EVENT_LOSS ? event->loss.duration : 0));
+    cover(encoder, event->time, event->time + lp_event_duration(event));
 }
 
 lp_block_header lp_timeline_finish(lp_timeline_encoder *encoder) {

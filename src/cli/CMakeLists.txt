@@ -6,9 +6,7 @@ lapse_find(csv csv.h libcsv-dev REQUIRED)
 # Reading captures and making sense of them. The tests link this too.
 set(reading_sources
     capture/decode.c capture/reader.c
-    analyze/analysis.c analyze/blame.c analyze/excess.c analyze/fold.c analyze/frame_scope.c
-    analyze/frames.c analyze/history.c analyze/outline.c analyze/pool.c analyze/rank.c
-    analyze/slice.c analyze/tree.c
+    analyze/frame_scope.c analyze/outline.c
     formats/buffer.c formats/chrome.c formats/perfetto.c formats/report_json.c
     formats/report_text.c formats/run.c formats/table.c formats/text.c formats/trace.c
     formats/words.c)

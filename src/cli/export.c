@@ -74,7 +74,7 @@ static bool write_trace(export_job *job) {
         if (!lp_input_choose_process(input, &first)) return false;
         end = first + 1;
     }
-    input->query.keeps_hot_periods = true;
+    input->query.keeps_details = true;
     lp_trace trace = {job->format, &job->buffer, .origin = lp_capture_begin(&input->capture)};
     trace.format->start(&trace);
     bool is_fine = true;

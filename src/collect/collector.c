@@ -95,6 +95,7 @@ static lp_outcome give_stretch(lp_collector *collector, lp_cursor *cursor,
         const lp_event *event = &batch->events[i];
         const bool is_loss = event->kind == LP_EVENT_LOSS;
         if (is_loss) collector->lost[event->loss.kind] += event->loss.count;
+        if (event->kind == LP_EVENT_SPAN) continue; // its times may be the program's own
         observe(collector, event->time + (is_loss ? event->loss.duration : 0));
     }
     const bool is_wanted =

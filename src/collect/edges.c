@@ -36,7 +36,7 @@ static uint64_t unfold_records(lp_builder *builder, uint64_t first, uint64_t end
         finished_edges += 2;
         edges[begin_at] = LP_UNLIKELY(site - 1 >= last_site) ? LP_NAME_OVERFLOW : site;
         times[begin_at] = (int64_t)begin;
-        edges[end_at] = LP_EDGE_END | (word >> LP_SITE_BITS & LP_END_UNWOUND);
+        edges[end_at] = LP_EDGE_END | (word >> LP_SITE_BITS & (LP_END_UNWOUND | LP_END_SUSPENDED));
         times[end_at] = (int64_t)ticks;
     }
     if (open_at_end->depth < depth) return end - 1;

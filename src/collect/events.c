@@ -44,19 +44,32 @@ static bool find_text(const lp_records *text, uint64_t word, lp_event *event) {
     return true;
 }
 
+// A span is not among the scopes, so any position will do.
+static bool read_span(const lp_builder *builder, const uint64_t *record, lp_event *event) {
+    const uint64_t unit = builder->timebase->unit;
+    if (record[0] > LP_MAX_TIME || record[2] > LP_MAX_TIME - record[0]) return false;
+    event->time = (int64_t)(record[0] / unit * unit);
+    event->duration = (int64_t)((record[0] + record[2]) / unit * unit) - event->time;
+    return true;
+}
+
 // False if the event, or the scope that it belongs to, is lost.
 static bool read_event(const lp_builder *builder, const lp_stretch *stretch, const uint64_t *record,
                        lp_line *line, lp_event *event) {
-    *event = (lp_event){.time = lp_timebase_convert(builder->timebase, line, record[0]),
-                        .site = lp_view_site(builder->view, record[1]),
+    *event = (lp_event){.site = lp_view_site(builder->view, record[1]),
                         .kind = record[1] >> LP_SITE_BITS & 15,
                         .depth = record[1] >> 24 & 255,
                         .words = {record[2]}};
-    if (event->kind < LP_EVENT_COUNTER || event->kind > LP_EVENT_NUMBER) return false;
+    if (event->kind == LP_EVENT_SPAN) return read_span(builder, record, event);
+    event->time = lp_timebase_convert(builder->timebase, line, record[0]);
+    const bool is_note = event->kind == LP_EVENT_TEXT || event->kind == LP_EVENT_NUMBER;
+    const bool is_flow = event->kind == LP_EVENT_FLOW_BEGIN || event->kind == LP_EVENT_FLOW_END;
+    if (!is_note && !is_flow && event->kind != LP_EVENT_COUNTER && event->kind != LP_EVENT_MARK)
+        return false;
     if (event->kind == LP_EVENT_TEXT && !find_text(&builder->snapshot->text, record[2], event))
         return false;
     if (place_by_order(builder, stretch, record[1], event)) return true;
-    if (event->kind <= LP_EVENT_MARK) {
+    if (!is_note) {
         place_by_time(builder, event);
         return true;
     }

@@ -139,7 +139,16 @@ static void write_end(lp_trace *trace, const lp_trace_event *event) {
 }
 
 static void write_instant(lp_trace *trace, const lp_trace_event *event) {
-    write_event(trace, "i", event);
+    if (!event->flow) {
+        write_event(trace, "i", event);
+        return;
+    }
+    // An arrow binds to the scopes around its two ends.
+    uint8_t *at =
+        lp_put_text(open_event(trace, event->ends_flow ? "f" : "s", event->track), ",\"ts\":");
+    at = lp_put_text(put_microseconds(at, event->time - trace->origin),
+                     ",\"name\":\"job\",\"cat\":\"flow\",\"bp\":\"e\",\"id\":");
+    lp_buffer_close(trace->out, lp_put_text(put_count(at, event->flow >> 11), "}"));
 }
 
 static void write_counter(lp_trace *trace, uint32_t name, int64_t time, double value) {

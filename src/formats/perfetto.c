@@ -31,7 +31,9 @@ enum {
     EVENT_TRACK = 11,
     EVENT_NAME = 23,
     EVENT_LOCATION_IID = 34,
-    EVENT_DOUBLE = 44
+    EVENT_DOUBLE = 44,
+    EVENT_FLOW = 47,
+    EVENT_FLOW_END = 48
 };
 enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
 enum { ARG_DOUBLE = 5, ARG_STRING = 6, ARG_NAME = 10 };
@@ -56,10 +58,10 @@ LP_INLINE uint8_t *put_int(uint8_t *at, uint32_t field, uint64_t value) {
     return lp_put_varint(lp_put_varint(at, field << 3 | WIRE_VARINT), value);
 }
 
-static uint8_t *put_double(uint8_t *at, uint32_t field, double value) {
+static uint8_t *put_fixed(uint8_t *at, uint32_t field, const void *eight_bytes) {
     at = lp_put_varint(at, field << 3 | WIRE_FIXED64);
-    memcpy(at, &value, sizeof value);
-    return at + sizeof value;
+    memcpy(at, eight_bytes, 8);
+    return at + 8;
 }
 
 static uint8_t *put_string(uint8_t *at, uint32_t field, const char *text) {
@@ -179,7 +181,7 @@ LP_NOINLINE static uint8_t *put_interned(lp_trace *trace, uint8_t *at, uint32_t 
         at = close_message(entry, put_string(put_int(entry, ENTRY_IID, site->name), ENTRY_TEXT,
                                              lp_name_utf8(process, id).text));
     }
-    if (intern(trace, id, HAS_LOCATION) && site->file) {
+    if (intern(trace, id, HAS_LOCATION) && lp_site_has_place(site)) {
         uint8_t *entry = open_message(at, INTERNED_LOCATION);
         at = put_string(put_int(entry, ENTRY_IID, id), ENTRY_TEXT,
                         lp_name_utf8(process, site->file).text);
@@ -192,7 +194,7 @@ static uint8_t *put_arg(uint8_t *at, const lp_trace_arg *arg) {
     uint8_t *body = open_message(at, EVENT_ARG);
     at = put_string(body, ARG_NAME, arg->name);
     return close_message(body, arg->text ? put_string(at, ARG_STRING, arg->text)
-                                         : put_double(at, ARG_DOUBLE, arg->number));
+                                         : put_fixed(at, ARG_DOUBLE, &arg->number));
 }
 
 LP_INLINE uint8_t *put_args(uint8_t *at, const lp_trace_event *event) {
@@ -215,7 +217,7 @@ LP_INLINE void write_scope_edge(lp_trace *trace, const lp_trace_event *event, ui
     if (type == TYPE_BEGIN) {
         const lp_site *site = &trace->run->process.sites.items[event->site];
         at = put_int(at, EVENT_NAME_IID, site->name);
-        if (site->file) at = put_int(at, EVENT_LOCATION_IID, event->site);
+        if (lp_site_has_place(site)) at = put_int(at, EVENT_LOCATION_IID, event->site);
     }
     close_packet_on(trace, trace->sequence, packet, close_message(body, put_args(at, event)));
 }
@@ -229,6 +231,8 @@ static void write_plain_event(lp_trace *trace, const lp_trace_event *event, uint
         at = put_string(at, EVENT_NAME,
                         event->name ? event->name
                                     : lp_name_utf8(&trace->run->process, event->site).text);
+    if (event->flow)
+        at = put_fixed(at, event->ends_flow ? EVENT_FLOW_END : EVENT_FLOW, &event->flow);
     close_packet(trace, packet, close_message(body, put_args(at, event)));
 }
 
@@ -256,7 +260,7 @@ static void write_counter(lp_trace *trace, uint32_t name, int64_t time, double v
     uint8_t *body = open_message(put_int(packet, PACKET_TIMESTAMP, (uint64_t)time), PACKET_EVENT);
     uint8_t *at =
         put_int(put_int(body, EVENT_TYPE, TYPE_COUNTER), EVENT_TRACK, counter_uuid(trace, name));
-    close_packet(trace, packet, close_message(body, put_double(at, EVENT_DOUBLE, value)));
+    close_packet(trace, packet, close_message(body, put_fixed(at, EVENT_DOUBLE, &value)));
 }
 
 static void write_start(lp_trace *trace) {

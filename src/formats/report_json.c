@@ -64,7 +64,7 @@ static void array_at(const writer *out, const char *key) {
 static void open_site(const writer *out, uint32_t id) {
     yajl_gen_map_open(out->json);
     text_at(out, "name", lp_scope_name(out->process, id));
-    if (id == 0 || out->process->sites.items[id].file == 0) return;
+    if (id == 0 || !lp_site_has_place(&out->process->sites.items[id])) return;
     text_at(out, "file", lp_process_text(out->process, out->process->sites.items[id].file));
     count_at(out, "line", out->process->sites.items[id].line);
 }
@@ -153,6 +153,11 @@ static void write_cause(const writer *out, const lp_cause *cause, const char *ro
     if (cause->is_estimate) flag_at(out, "estimate", true);
     if (cause->note.text) text_at(out, "text", cause->note.text);
     if (cause->note.has_number) real_at(out, "number", cause->note.number);
+    if (cause->note.flow) {
+        put_text(out, "queued_by");
+        open_site(out, lp_flow_site(cause->note.flow));
+        yajl_gen_map_close(out->json);
+    }
     yajl_gen_map_close(out->json);
 }
 
@@ -230,6 +235,23 @@ static void write_series(const writer *out, const char *key, bool wants_marks) {
             real_at(out, "max", row->max);
             real_at(out, "last", row->last);
         }
+        yajl_gen_map_close(out->json);
+    }
+    yajl_gen_array_close(out->json);
+}
+
+static void write_spans(const writer *out) {
+    array_at(out, "spans");
+    for (size_t i = 0; i < out->analysis->spans.count; i++) {
+        const lp_span_row *row = &out->analysis->spans.items[i];
+        open_site(out, row->site);
+        text_at(out, "tree", lp_process_text(out->process, row->tree));
+        if (row->site != row->tree)
+            text_at(out, "parent",
+                    lp_process_text(out->process, out->process->sites.items[row->site].line));
+        count_at(out, "count", row->count);
+        ms_at(out, "total_ms", row->total);
+        ms_at(out, "max_ms", row->max);
         yajl_gen_map_close(out->json);
     }
     yajl_gen_array_close(out->json);
@@ -319,6 +341,7 @@ bool lp_report_json(FILE *file, const lp_run *run, lp_report_options options) {
     write_frames(&out);
     write_hitches(&out);
     write_scopes(&out);
+    write_spans(&out);
     write_series(&out, "counters", false);
     write_series(&out, "marks", true);
     write_threads(&out);

@@ -74,7 +74,7 @@ static lp_text name_of(const page *to, uint32_t site, int columns) {
 // "  game.c:12", or nothing for a run-time name.
 static lp_text place_of(const page *to, uint32_t id) {
     lp_text result = {""};
-    if (id == 0 || to->process->sites.items[id].file == 0) return result;
+    if (id == 0 || !lp_site_has_place(&to->process->sites.items[id])) return result;
     const lp_site *site = &to->process->sites.items[id];
     const char *file = lp_process_text(to->process, site->file), *slash = strrchr(file, '/');
     snprintf(result.text, sizeof result.text, "  %.400s:%" PRIu32,
@@ -224,6 +224,10 @@ static void print_cause(const page *to, const lp_cause *cause, const char *role)
         fprintf(to->out, " \"%s\"",
                 lp_fitted(cause->note.text, to->shows_all ? (int)sizeof(lp_text) : 60).text);
     if (cause->note.has_number) fprintf(to->out, " %.15g", cause->note.number);
+    const uint32_t origin = lp_flow_site(cause->note.flow);
+    if (origin)
+        fprintf(to->out, "\n%14s queued by %s%s", "", name_of(to, origin, NAME_COLUMNS).text,
+                place_of(to, origin).text);
     fputc('\n', to->out);
 }
 
@@ -360,6 +364,26 @@ static bool print_tree(const page *to) {
     return has_memory;
 }
 
+static void print_spans(const page *to) {
+    const size_t count = to->analysis->spans.count, shown = at_most(to, count, FEW + 1);
+    if (count > 0)
+        fprintf(to->out, "\n%-*s%18s%12s%9s%9s\n", NAME_COLUMNS, "Spans", "total", "count", "mean",
+                "max");
+    for (size_t i = 0; i < shown; i++) {
+        const lp_span_row *row = &to->analysis->spans.items[i];
+        fputs("  ", to->out);
+        print_padded(to, name_of(to, row->site, NAME_COLUMNS - 2).text, NAME_COLUMNS - 2);
+        fprintf(to->out, "%18s%12s%9s%9s", with_unit((double)row->total).text,
+                lp_grouped(row->count).text,
+                with_unit((double)row->total / (double)row->count).text,
+                with_unit((double)row->max).text);
+        if (row->site != row->tree)
+            fprintf(to->out, "  in %s", name_of(to, row->tree, PLACE_COLUMNS - 5).text);
+        fputc('\n', to->out);
+    }
+    say_more(to, count, shown);
+}
+
 static void print_series(const page *to) {
     if (to->analysis->series.count > 0)
         fprintf(to->out, "\n%-*s%12s%14s%14s%14s\n", NAME_COLUMNS, "Counters and marks", "count",
@@ -449,6 +473,7 @@ static void print_top(const page *to) {
 }
 
 static void print_bottom(const page *to) {
+    print_spans(to);
     fputc('\n', to->out);
     print_open_scopes(to);
     print_advice(to);

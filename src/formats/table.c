@@ -90,7 +90,8 @@ void lp_write_scope_table(lp_buffer *out, const lp_run *run) {
         at = ms_cell(at, row->has_max, row->max);
         at = count_cell(at, true, row->is_estimate);
         at = count_cell(at, true, row->open);
-        at = text_cell(at, lp_process_text(&run->process, site->file));
-        end_row(out, count_cell(at, site->file != 0, site->line));
+        at = text_cell(at,
+                       lp_site_has_place(site) ? lp_process_text(&run->process, site->file) : "");
+        end_row(out, count_cell(at, lp_site_has_place(site), site->line));
     }
 }

@@ -63,6 +63,7 @@ static size_t describe_call(const call_facts *facts, const char *how_it_ended, l
     }
     if (facts->number) args[count++] = (lp_trace_arg){"number", NULL, facts->number->value};
     if (facts->end_edge & LP_END_LOST) how_it_ended = "its end was overwritten";
+    if (facts->end_edge & LP_END_SUSPENDED) how_it_ended = "its fiber was suspended";
     if (facts->end_edge & LP_END_UNWOUND) how_it_ended = "the program never ended it";
     if (how_it_ended) args[count++] = (lp_trace_arg){"incomplete", how_it_ended, 0};
     return count;
@@ -108,7 +109,8 @@ static void begin_call(thread_walk *walk, uint32_t site, int64_t time, const cal
     const lp_trace_event event = {walk->track, site,
                                   NULL,        time,
                                   facts->end,  (int32_t)walk->depth,
-                                  args,        describe_call(facts, NULL, &text, args)};
+                                  args,        describe_call(facts, NULL, &text, args),
+                                  .flow = 0};
     open_call *call = &walk->open[walk->depth++];
     call->end = facts->end;
     call->text.kind = call->number.kind = 0;
@@ -136,6 +138,11 @@ static void add_event(thread_walk *walk, const lp_event *event) {
         trace->format->counter(trace, trace->run->process.sites.items[event->site].name,
                                event->time, event->value);
     } else if (event->kind == LP_EVENT_MARK) {
+        trace->format->instant(trace, &instant);
+    } else if (event->kind == LP_EVENT_FLOW_BEGIN || event->kind == LP_EVENT_FLOW_END) {
+        instant.ends_flow = event->kind == LP_EVENT_FLOW_END;
+        instant.flow = lp_mix(event->flow, trace->pid) | 1; // unique over all processes
+        instant.name = instant.ends_flow ? "job started" : "job queued";
         trace->format->instant(trace, &instant);
     } else if (event->kind == LP_EVENT_LOSS) {
         char name[64];
@@ -199,7 +206,8 @@ static void add_hot_periods(const thread_walk *walk) {
                                       LP_ABSENT,
                                       -1,
                                       args,
-                                      LP_COUNT(args)};
+                                      LP_COUNT(args),
+                                      .flow = 0};
         walk->trace->format->instant(walk->trace, &event);
     }
 }
@@ -227,6 +235,58 @@ static bool add_threads(lp_trace *trace) {
     return is_fine;
 }
 
+static void add_slice(lp_trace *trace, lp_trace_event event) {
+    trace->format->begin(trace, &event);
+    event.time = event.end;
+    event.arg_count = 0;
+    trace->format->end(trace, &event);
+}
+
+// ---- Spans ----
+
+typedef struct lane {
+    int64_t busy_until;
+    uint32_t track;
+} lane;
+
+// Puts `moved` in place of the root of a heap whose first lane to be free is on top.
+static void sift_down(lane *heap, size_t count, lane moved) {
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1].busy_until < heap[child].busy_until;
+        if (heap[child].busy_until >= moved.busy_until) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+}
+
+// Each tree gets as many lanes as it needs for no two spans on one to overlap.
+static void add_spans(lp_trace *trace) {
+    const lp_run *run = trace->run;
+    LP_ARRAY(lane) heap = {0};
+    for (size_t i = 0; i < run->analysis.span_details.count; i++) {
+        const lp_span_detail *span = &run->analysis.span_details.items[i];
+        if (i > 0 && span->tree != span[-1].tree) heap.count = 0;
+        if (heap.count == 0 || heap.items[0].busy_until > span->begin) {
+            char name[LP_MAX_TEXT_BYTES + 32];
+            snprintf(name, sizeof name, "%s, lane %zu", lp_process_text(&run->process, span->tree),
+                     heap.count + 1);
+            if (!LP_EXTEND(&heap, heap.count + 1)) {
+                out_of_memory(trace);
+                break;
+            }
+            for (size_t at = heap.count - 1; at > 0; at = (at - 1) / 2)
+                heap.items[at] = heap.items[(at - 1) / 2];
+            heap.items[0].track = add_track(trace, name, 0, false);
+        }
+        const lane used = {span->end, heap.items[0].track};
+        sift_down(heap.items, heap.count, used);
+        add_slice(trace, (lp_trace_event){used.track, span->site, .time = span->begin,
+                                          .end = span->end, .depth = -1});
+    }
+    LP_RELEASE(&heap);
+}
+
 // ---- Frames, and the run as a whole ----
 
 static void add_frame(lp_trace *trace, uint32_t track, const lp_frame *frame, bool is_hitch) {
@@ -239,11 +299,9 @@ static void add_frame(lp_trace *trace, uint32_t track, const lp_frame *frame, bo
                                  {"waits", NULL, frame->waits},
                                  {"preemptions", NULL, frame->preemptions}};
     lp_trace_event event = {track,      0,  name, frame->begin,
-                            frame->end, -1, args, frame->cpu == LP_ABSENT ? 0 : LP_COUNT(args)};
-    trace->format->begin(trace, &event);
-    event.time = frame->end;
-    event.arg_count = 0;
-    trace->format->end(trace, &event);
+                            frame->end, -1, args, frame->cpu == LP_ABSENT ? 0 : LP_COUNT(args),
+                            .flow = 0};
+    add_slice(trace, event);
 }
 
 static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
@@ -261,8 +319,8 @@ static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
 
 static void add_remark(lp_trace *trace, uint32_t *track, const char *name, lp_trace_arg arg) {
     if (*track == 0) *track = add_track(trace, "About this run", 0, false);
-    const lp_trace_event event = {*track,    0,  name, trace->run->process.begin,
-                                  LP_ABSENT, -1, &arg, 1};
+    const lp_trace_event event = {*track, 0, name,     trace->run->process.begin, LP_ABSENT, -1,
+                                  &arg,   1, .flow = 0};
     trace->format->instant(trace, &event);
 }
 
@@ -299,6 +357,7 @@ bool lp_trace_add(lp_trace *trace, const lp_run *run) {
     if (!LP_EXTEND(&trace->site_notes, run->process.sites.count)) return out_of_memory(trace);
     trace->format->process(trace, lp_valid_utf8(run->process.name, strlen(run->process.name)).text);
     for (size_t i = 0; i < run->streams.count; i++) add_frames(trace, &run->streams.items[i]);
+    add_spans(trace);
     add_remarks(trace);
     return add_threads(trace) && trace->out->error == 0;
 }

@@ -23,6 +23,8 @@ typedef struct lp_trace_event {
     int32_t depth; ///< Negative unless it is a scope.
     const lp_trace_arg *args;
     size_t arg_count;
+    uint64_t flow; ///< Makes an instant one end of an arrow.
+    bool ends_flow;
 } lp_trace_event;
 
 /// Every slice gets a begin and an end, in order of time on its track.
@@ -60,7 +62,7 @@ struct lp_trace {
     bool has_events;
 };
 
-/// Adds an analysed run, whose query must have kept hot periods. On failure, either `out->error`
+/// Adds an analysed run, whose query must have kept details. On failure, either `out->error`
 /// or the capture's error says why.
 bool lp_trace_add(lp_trace *trace, const lp_run *run);
 void lp_trace_release(lp_trace *trace);

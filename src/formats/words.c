@@ -13,18 +13,19 @@ const lp_term lp_clock_terms[LP_CLOCK_KINDS] = {
 
 const lp_term lp_loss_terms[LP_LOSS_KINDS] = {
     [LP_LOST_SCOPES] = {"scopes", "scopes"},
-    [LP_LOST_EVENTS] = {"events", "counters, marks or texts"},
+    [LP_LOST_EVENTS] = {"events", "counters, marks, texts or spans"},
     [LP_LOST_HOT_CALLS] = {"hot_calls", "hot calls"},
 };
 
 const lp_term lp_refusal_terms[LP_REFUSALS] = {
     [LP_REFUSED_SCOPES] = {"scopes", "scopes (too deep, or too many threads)"},
-    [LP_REFUSED_EVENTS] = {"events", "counters, marks or texts (no ring)"},
+    [LP_REFUSED_EVENTS] = {"events", "counters, marks or texts (no room)"},
     [LP_REFUSED_HOT_CALLS] = {"hot_calls", "hot calls (no ring)"},
     [LP_REFUSED_FRAMES] = {"frames", "frame marks (too many streams)"},
     [LP_REFUSED_NAMES] = {"names", "uses of names (shown as \"(too many names)\")"},
     [LP_REFUSED_LABELS] = {"labels", "labels (too many)"},
     [LP_REFUSED_LONG_TEXTS] = {"long_texts", "ends of long names or texts"},
+    [LP_REFUSED_SPANS] = {"spans", "spans (too many open, or too many rows)"},
     [LP_REFUSED_RINGS] = {"rings", "rings (the program could not share them)"},
 };
 

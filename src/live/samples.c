@@ -50,6 +50,7 @@ static bool take_timeline(void *self, const lp_batch *batch) {
         reader->samples.items[reader->samples.count++] =
             (lapse_sample){.key = sites[scope->site].name,
                            .depth = depth,
+                           .is_part = batch->edges[i] & LP_END_SUSPENDED,
                            .begin = scope->begin,
                            .duration = batch->times[i] - scope->begin};
     }

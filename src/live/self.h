@@ -5,6 +5,9 @@
 
 #include "collect/collector.h"
 
+/// The arena must exist.
+lp_source lp_self_source(void);
+
 /// Creates the arena if nothing was recorded yet. Null if out of memory.
 lp_collector *lp_self_collector_create(void);
 

@@ -20,8 +20,9 @@ enum {
 // A thread's scopes are a sequence of edges in program order. An edge is either a site, which
 // opens a scope, or LP_EDGE_END with any of these flags, which ends the innermost one.
 enum {
-    LP_END_UNWOUND = 1, ///< The program never ended it, so the recorder did.
-    LP_END_LOST = 2,    ///< Its end was overwritten. It lasted at least this long; not a call.
+    LP_END_UNWOUND = 1,   ///< The program never ended it, so the recorder did.
+    LP_END_LOST = 2,      ///< Its end was overwritten. It lasted at least this long; not a call.
+    LP_END_SUSPENDED = 4, ///< Its fiber was switched out. It may begin again; not a call.
     LP_END_FLAGS = 0xff,
     LP_EDGE_END = 1 << 30,
 };
@@ -34,6 +35,9 @@ typedef enum lp_event_kind {
     LP_EVENT_HOT,         ///< The hot scope `site` ran, all within one frame.
     LP_EVENT_LOSS,        ///< Data was overwritten between `time` and `loss.duration` later.
     LP_EVENT_EXIT,        ///< The thread is gone, and left scopes open. It was last seen at `time`.
+    LP_EVENT_SPAN,        ///< A span of `site` began at `time`, and lasted `duration`.
+    LP_EVENT_FLOW_BEGIN,  ///< A job was queued, inside `site`.
+    LP_EVENT_FLOW_END,    ///< It began to run, inside `site`.
     LP_EVENT_KINDS
 } lp_event_kind;
 
@@ -57,6 +61,8 @@ typedef struct lp_event {
     const char *text; ///< Not terminated.
     union {
         double value;
+        int64_t duration;
+        uint64_t flow;
         struct {
             uint64_t calls;
             int64_t estimate; ///< Adds to earlier estimates, and may correct them downwards.
@@ -69,6 +75,21 @@ typedef struct lp_event {
         uint64_t words[LP_EVENT_WORDS];
     };
 } lp_event;
+
+LP_INLINE int64_t lp_event_duration(const lp_event *event) {
+    return event->kind == LP_EVENT_LOSS   ? event->loss.duration
+           : event->kind == LP_EVENT_SPAN ? event->duration
+                                          : 0;
+}
+
+// A flow says where it began: serial << 40 | thread << 20 | site, with a thread's low bits.
+LP_INLINE uint32_t lp_flow_site(uint64_t flow) {
+    return flow & LP_SITE_MASK;
+}
+
+LP_INLINE bool lp_flow_is_from(uint64_t flow, uint32_t thread) {
+    return flow != 0 && ((flow >> LP_SITE_BITS ^ thread) & LP_SITE_MASK) == 0;
+}
 
 /// Identifies a chain of nested sites. The empty chain is zero.
 LP_INLINE uint64_t lp_path(uint64_t parent, uint32_t site) {

@@ -31,12 +31,19 @@ static bool is_plain_name(const lp_process *process, uint32_t index) {
 lp_outcome lp_process_add_site(lp_process *process, lp_site site) {
     if (!is_plain_name(process, site.name)) return LP_DAMAGED;
     if (site.file != 0 && !is_plain_name(process, site.file)) return LP_DAMAGED;
+    if (site.flags & LP_SITE_SPAN && site.line >= process->sites.count) return LP_DAMAGED;
     return append(process, site, process->text_starts.items[site.name]);
 }
 
 const char *lp_process_text(const lp_process *process, uint32_t site) {
     if (!lp_process_has_site(process, site)) return "";
     return (const char *)process->text.items + process->text_starts.items[site];
+}
+
+uint32_t lp_process_tree_of(const lp_process *process, uint32_t site) {
+    const lp_site *sites = process->sites.items;
+    while (sites[site].flags & LP_SITE_SPAN && sites[site].line != 0) site = sites[site].line;
+    return site;
 }
 
 void lp_process_release(lp_process *process) {

@@ -34,6 +34,7 @@ typedef enum lp_refusal {
     LP_REFUSED_LABELS,
     LP_REFUSED_LONG_TEXTS, ///< Names and texts that were cut short.
     LP_REFUSED_RINGS,      ///< Rings that this reader could not reach.
+    LP_REFUSED_SPANS,
     LP_REFUSALS
 } lp_refusal;
 
@@ -45,6 +46,13 @@ enum {
     LP_PROCESS_NAME_BYTES = 64,
     LP_SITE_BLOCK = 1, ///< Ends with its block, so it cannot be forgotten.
     LP_SITE_HOT = 2,
+    // These have no place in the source. Their `file` and `line` mean what is said here.
+    LP_SITE_SPAN = 4, ///< `line` is the site of its parent, or zero for a tree's root.
+    LP_SITE_PHASE = 8,
+    LP_SITE_WAIT = 16,
+    LP_SITE_PASS = 32,
+    LP_SITE_OWNER = 64,   ///< `file` is the category.
+    LP_SITE_WIDGET = 128, ///< `file` is the phase, and `line` the instance.
 };
 
 /// Either a plain name, whose `name` is its own index, or a name at a place in the source.
@@ -54,6 +62,10 @@ typedef struct lp_site {
     uint32_t line;
     uint32_t flags;
 } lp_site;
+
+LP_INLINE bool lp_site_has_place(const lp_site *site) {
+    return site->file != 0 && site->flags < LP_SITE_SPAN;
+}
 
 typedef struct lp_label {
     uint32_t name, value;
@@ -95,6 +107,9 @@ const char *lp_process_text(const lp_process *process, uint32_t site);
 LP_INLINE bool lp_process_has_site(const lp_process *process, uint64_t site) {
     return site != 0 && site < process->sites.count;
 }
+
+/// The root of the tree that a span's site is in.
+uint32_t lp_process_tree_of(const lp_process *process, uint32_t site);
 
 void lp_process_release(lp_process *process);
 

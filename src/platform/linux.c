@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +21,14 @@
 #include <cpuid.h>
 #endif
 
+// `text` must be zeroed. It stays empty if the file cannot be read.
+static void read_small_file(const char *path, char *text, size_t size) {
+    const int file = open(path, O_CLOEXEC);
+    if (file < 0) return;
+    if (read(file, text, size - 1) < 0) text[0] = '\0';
+    close(file);
+}
+
 // ---- Time ----
 
 bool lp_counter_is_steady(void) {
@@ -29,13 +39,11 @@ bool lp_counter_is_steady(void) {
         return false;
 
     // The kernel takes the TSC off this list when it finds that the cores disagree.
-    const int file =
-        open("/sys/devices/system/clocksource/clocksource0/available_clocksource", O_CLOEXEC);
-    if (file < 0) return true;
     char sources[256] = "";
-    const ssize_t length = read(file, sources, sizeof sources - 1);
-    close(file);
-    return length <= 0 || strncmp(sources, "tsc ", 4) == 0 || strstr(sources, " tsc ") != NULL;
+    read_small_file("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources,
+                    sizeof sources);
+    return sources[0] == '\0' || strncmp(sources, "tsc ", 4) == 0 ||
+           strstr(sources, " tsc ") != NULL;
 #elif defined(__aarch64__)
     return true;
 #else
@@ -70,6 +78,25 @@ void *lp_pages_map(size_t bytes) {
 
 void lp_pages_unmap(void *pages, size_t bytes) {
     munmap(pages, bytes);
+}
+
+static double kibibytes_after(const char *status, const char *label) {
+    const char *line = strstr(status, label);
+    return line ? 1024 * (double)strtoull(line + strlen(label), NULL, 10) : NAN;
+}
+
+lp_memory_use lp_memory_in_use(void) {
+    char status[4096] = "";
+    read_small_file("/proc/self/status", status, sizeof status);
+    lp_memory_use use = {kibibytes_after(status, "VmRSS:"), kibibytes_after(status, "VmHWM:"), NAN,
+                         NAN};
+#ifdef __GLIBC__
+    const struct mallinfo2 heap = mallinfo2();
+    if (heap.arena + heap.hblkhd == 0) return use; // another allocator has taken its place
+    use.heap_used = (double)(heap.uordblks + heap.hblkhd);
+    use.heap_free = (double)heap.fordblks;
+#endif
+    return use;
 }
 
 // Going past the limit on file size raises SIGXFSZ, which would kill the host.

@@ -26,6 +26,13 @@ enum { LP_GRANULE = 64 * 1024 };
 void *lp_pages_map(size_t bytes);
 void lp_pages_unmap(void *pages, size_t bytes);
 
+/// In bytes. What the system does not tell is NaN.
+typedef struct lp_memory_use {
+    double resident, resident_peak, heap_used, heap_free;
+} lp_memory_use;
+
+lp_memory_use lp_memory_in_use(void);
+
 /// Returns the one zeroed block called `name` in this process, whichever copy of the library made
 /// it, and even if that copy is gone. Call it from LP_AT_LOAD, where calls cannot overlap.
 void *lp_process_block(const char *name, size_t bytes);

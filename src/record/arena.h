@@ -73,7 +73,8 @@ enum {
 
 // ---- Events ----
 
-// An event is three words: ticks; order << 32 | depth << 24 | kind << 20 | site; and a double, or
+// A span has its begin in nanoseconds for ticks, and its duration for a value. Otherwise,
+// an event is three words: ticks; order << 32 | depth << 24 | kind << 20 | site; and a double, or
 // for a text, its first word's index in the text ring << 10 | its length.
 enum {
     LP_RAW_EVENT_WORDS = 3,

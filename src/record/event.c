@@ -30,7 +30,7 @@ static void create_rings(lp_writer *writer) {
 
 // Null, and counted, if there is no ring to write to.
 static lp_writer *writer_for_events(void) {
-    lp_writer *writer = lp_writer_get();
+    lp_writer *writer = lp_this_thread.writer ? lp_this_thread.writer : lp_writer_get();
     if (writer && !writer->events.next) create_rings(writer);
     if (writer && writer->events.next) return writer;
     lp_count_refusal(LP_REFUSED_EVENTS);
@@ -47,7 +47,7 @@ LP_INLINE void append(lp_writer *writer, uint64_t ticks, lp_event_kind kind, uin
 
 LP_NOINLINE static void record_slowly(lp_event_kind kind, lapse_site_ *site, const char *name,
                                       uint64_t value) {
-    lp_writer *writer = lapse_is_enabled() ? writer_for_events() : NULL;
+    lp_writer *writer = lp_is_on() ? writer_for_events() : NULL;
     if (!writer) return;
     const uint32_t id = site ? lp_site_register(site) : lp_name_register(name);
     append(writer, lp_clock_ticks(), kind, id, 0, value);
@@ -77,6 +77,32 @@ void lapse_counter_named(const char *name, double value) {
 
 void lapse_mark_named(const char *name) {
     record_slowly(LP_EVENT_MARK, NULL, name, 0);
+}
+
+void lp_record_span(uint32_t site, int64_t begin, int64_t duration) {
+    lp_writer *writer = writer_for_events();
+    if (writer) append(writer, (uint64_t)begin, LP_EVENT_SPAN, site, 0, (uint64_t)duration);
+}
+
+static uint32_t innermost_site(const lp_writer *writer) {
+    const uint32_t depth = lp_writer_depth(writer);
+    return depth > 0 ? lp_writer_site(writer, depth - 1) : LP_NAME_BLANK;
+}
+
+lapse_flow lapse_flow_begin(void) {
+    lp_writer *writer = lp_is_on() ? writer_for_events() : NULL;
+    if (!writer) return 0;
+    const uint64_t thread = LP_PEEK(&writer->owner[LP_OWNER_IDS]) & LP_SITE_MASK;
+    const lapse_flow flow =
+        (++writer->flows << LP_SITE_BITS | thread) << LP_SITE_BITS | innermost_site(writer);
+    append(writer, lp_clock_ticks(), LP_EVENT_FLOW_BEGIN, lp_flow_site(flow), 0, flow);
+    return flow;
+}
+
+void lapse_flow_end(lapse_flow flow) {
+    lp_writer *writer = flow != 0 && lp_is_on() ? writer_for_events() : NULL;
+    if (writer)
+        append(writer, lp_clock_ticks(), LP_EVENT_FLOW_END, innermost_site(writer), 0, flow);
 }
 
 static lp_writer *writer_for_scope(lapse_scope scope, uint32_t *depth) {

@@ -1,8 +1,13 @@
 // Frame marks, and switching recording on and off, which has to keep frames honest.
 
+#include "record/frame.h"
+
 #include "record/clock.h"
 #include "record/names.h"
 #include "record/writer.h"
+
+#include <lapse/read.h>
+#include <math.h>
 
 enum { MARKS = 16384, WATCHED_MARKS = 16 * MARKS };
 
@@ -78,9 +83,23 @@ static uint64_t mark_frame(lp_recorder *recorder, lp_stream *stream) {
     return mark.number;
 }
 
-uint64_t lapse_frame(void) {
+uint64_t lp_mark_default_frame(void) {
     lp_recorder *recorder = lp_recorder_get();
-    return recorder ? mark_frame(recorder, &recorder->streams[0]) : 0;
+    if (!recorder) return 0;
+    const uint64_t next = LP_PEEK(&recorder->streams[0].index) + 1;
+    LP_PUT(&recorder->recent_frames[next % LP_RECENT_FRAMES], lapse_now());
+    return mark_frame(recorder, &recorder->streams[0]);
+}
+
+double lapse_fps(void) {
+    const uint64_t last = lapse_frame_index();
+    int64_t time = 0;
+    uint64_t frames = 0;
+    for (; frames + 1 < LP_MIN(last, LP_RECENT_FRAMES / 2) && time < 1000000000; frames++) {
+        time = LP_GET(&lp_joined->recent_frames[last % LP_RECENT_FRAMES]) -
+               LP_GET(&lp_joined->recent_frames[(last - frames - 1) % LP_RECENT_FRAMES]);
+    }
+    return time > 0 ? 1e9 * (double)frames / (double)time : NAN;
 }
 
 uint64_t lapse_frame_named(const char *stream) {
@@ -117,6 +136,7 @@ static void resume(lp_stream *stream) {
 void lapse_set_enabled(bool enabled) {
     lp_recorder *recorder = lp_recorder_get();
     if (!recorder) return;
+    LP_PUT(&recorder->is_in_control_frame, false);
     if (enabled && !LP_GET(&recorder->enabled)) {
         for (size_t i = 0; i < LP_MAX_STREAMS; i++) resume(&recorder->streams[i]);
     }
@@ -124,5 +144,14 @@ void lapse_set_enabled(bool enabled) {
 }
 
 bool lapse_is_enabled(void) {
-    return lp_recorder_get() && LP_PEEK(&lp_joined->enabled);
+    return lp_is_on() || (lp_joined && LP_PEEK(&lp_joined->is_in_control_frame));
+}
+
+void lp_control_frame_begin(void) {
+    LP_PUT(&lp_joined->is_in_control_frame, true);
+    LP_PUT(&lp_joined->enabled, false);
+}
+
+void lp_control_frame_end(void) {
+    if (lp_joined && LP_PEEK(&lp_joined->is_in_control_frame)) lapse_set_enabled(true);
 }

@@ -164,7 +164,7 @@ static sampler *find_sampler(lp_hot_table *table, uint32_t site, uint64_t parent
 
 lapse_hot_ lapse_hot_count_(lapse_site_ *site) {
     if (LP_UNLIKELY(!lp_this_thread.writer || !lp_this_thread.writer->hot)) {
-        if (!lapse_is_enabled()) return (lapse_hot_){0};
+        if (!lp_is_on()) return (lapse_hot_){0};
         lp_writer *fresh = lp_writer_get();
         if (fresh && !fresh->hot) create_table(fresh);
         if (!fresh || !fresh->hot) {

@@ -109,7 +109,7 @@ size_t lp_text_length(const char *text, size_t limit) {
 }
 
 static bool is_blank(const char *name) {
-    return !name || name[strspn(name, " \t\n\v\f\r")] == '\0';
+    return !name || ((uint8_t)name[0] <= ' ' && name[strspn(name, " \t\n\v\f\r")] == '\0');
 }
 
 static uint32_t or_overflow(uint32_t id) {
@@ -142,20 +142,30 @@ uint32_t lp_site_register(lapse_site_ *site) {
     return id;
 }
 
+// Zero, and counted, if there is no room.
+LP_INLINE uint32_t register_at_run_time(const char *bytes, size_t length, bool is_site) {
+    lp_recorder *recorder = lp_joined ? lp_joined : lp_recorder_get();
+    if (!recorder) return 0;
+    uint32_t id = lp_name_find(&recorder->names, bytes, length, is_site);
+    if (id == 0 && !LP_GET(&recorder->names.refuses_run_time_names) && lp_recorder_enter()) {
+        id = find_or_add(recorder, bytes, length, is_site, true);
+        lp_recorder_unlock(recorder);
+    }
+    if (id == 0) lp_count_refusal(LP_REFUSED_NAMES);
+    return id;
+}
+
 uint32_t lp_name_register(const char *name) {
     if (is_blank(name)) {
         lp_count_misuse(LP_MISUSE_NO_NAME, LP_NAME_BLANK);
         return LP_NAME_BLANK;
     }
-    lp_recorder *recorder = lp_recorder_get();
-    if (!recorder) return LP_NAME_OVERFLOW;
-    const size_t length = lp_text_length(name, LP_MAX_TEXT_BYTES);
-    uint32_t id = lp_name_find(&recorder->names, name, length, false);
-    if (id == 0 && !LP_GET(&recorder->names.refuses_run_time_names) && lp_recorder_enter()) {
-        id = find_or_add(recorder, name, length, false, true);
-        lp_recorder_unlock(recorder);
-    }
-    return or_overflow(id);
+    const uint32_t id = register_at_run_time(name, lp_text_length(name, LP_MAX_TEXT_BYTES), false);
+    return id ? id : LP_NAME_OVERFLOW;
+}
+
+uint32_t lp_site_register_at_run_time(lp_site site) {
+    return register_at_run_time((const char *)&site, sizeof site, true);
 }
 
 // A plain name counts as a site with nothing but that name.

@@ -17,6 +17,9 @@ LP_INLINE uint32_t lp_site_id(const lapse_site_ *site) {
 uint32_t lp_site_register(lapse_site_ *site);
 uint32_t lp_name_register(const char *name);
 
+/// For a site that is not in the source. Zero, and counted, if there is no room.
+uint32_t lp_site_register_at_run_time(lp_site site);
+
 LP_INLINE bool lp_name_exists(uint32_t id) {
     return id - 1 < LP_GET(&lp_joined->names.count);
 }

@@ -31,6 +31,7 @@ static void leave_parent(void) {
     lp_this_thread = (lp_thread_state){0};
     lapse_tallies_ = NULL;
     init_locks(recorder);
+    for (size_t i = 0; i < LP_EXTENSIONS; i++) LP_PUT(&recorder->extensions[i], NULL);
     if (recorder->mapping_count > 0) {
         // The names stay mapped, since sites and keys that were numbered remain in use.
         for (uint32_t i = 0; i < recorder->mapping_count; i++) {

@@ -67,6 +67,16 @@ typedef struct lp_mapping {
     lp_segment_kind kind;
 } lp_mapping;
 
+typedef enum lp_extension_kind {
+    LP_EXTENSION_TALLIES,
+    LP_EXTENSION_FOREST,
+    LP_EXTENSION_PROFILE,
+    LP_EXTENSION_GROUPS,
+    LP_EXTENSIONS
+} lp_extension_kind;
+
+enum { LP_RECENT_FRAMES = 256 };
+
 typedef struct lp_recorder {
     // Read on hot paths.
     _Atomic uint32_t enabled;
@@ -76,9 +86,12 @@ typedef struct lp_recorder {
     lp_clock clock;
     lp_names names;
 
-    _Atomic uint32_t capacity;    ///< Zero until the program chooses.
-    _Atomic uint32_t lock_holder; ///< A thread's system id.
-    lp_lock lock;                 ///< Guards the rest, and all changes to `names`.
+    _Atomic(void *) extensions[LP_EXTENSIONS];
+    _Atomic bool is_in_control_frame;
+    _Atomic int64_t recent_frames[LP_RECENT_FRAMES]; ///< When each began, by its index.
+    _Atomic uint32_t capacity;                       ///< Zero until the program chooses.
+    _Atomic uint32_t lock_holder;                    ///< A thread's system id.
+    lp_lock lock; ///< Guards the rest, and all changes to `names`.
     lp_host_state host;
     uint32_t process;
     lp_shared shared;
@@ -97,6 +110,12 @@ extern lp_recorder *lp_joined;
 
 /// Null only if there was no memory at all.
 lp_recorder *lp_recorder_get(void);
+
+/// Whether scopes are being recorded right now.
+LP_INLINE bool lp_is_on(void) {
+    const lp_recorder *recorder = lp_joined ? lp_joined : lp_recorder_get();
+    return recorder && LP_PEEK(&recorder->enabled);
+}
 
 /// Takes the recorder's lock. Null if this thread holds it already, as when the C library calls
 /// back into instrumented code.

@@ -9,13 +9,17 @@ LP_INLINE uint32_t site_of(uint64_t token) {
     return token & LP_SITE_MASK;
 }
 
-LP_INLINE lapse_scope push(lp_writer *writer, uint64_t state, uint32_t site, bool is_direct) {
+LP_INLINE lapse_scope push_token(lp_writer *writer, uint64_t state, uint64_t token,
+                                 bool is_direct) {
     lp_open_slot *slot = &writer->shared.open[lp_state_depth(state) + 1];
-    const uint64_t token = state << LP_TOKEN_STATE_SHIFT | writer->tag | site;
     LP_PUT(&slot->token, token); // first, so that a reader can tell a begin that is too new
     LP_PUT(&slot->begin, is_direct ? lp_counter() : lp_clock_ticks());
     LP_PUT(&writer->shared.scopes.head, state + 1);
     return (lapse_scope){token};
+}
+
+LP_INLINE lapse_scope push(lp_writer *writer, uint64_t state, uint32_t site, bool is_direct) {
+    return push_token(writer, state, state << LP_TOKEN_STATE_SHIFT | writer->tag | site, is_direct);
 }
 
 // Returns whether that was the ring's last slot.
@@ -57,6 +61,18 @@ void lp_writer_unwind(lp_writer *writer, uint32_t depth, uint64_t ticks) {
     }
 }
 
+void lp_writer_suspend(lp_writer *writer, uint32_t depth, uint64_t ticks) {
+    while (lp_writer_depth(writer) > depth) pop_any(writer, ticks, LP_END_SUSPENDED);
+}
+
+void lp_writer_resume(lp_writer *writer, lapse_scope scope) {
+    if (lp_writer_depth(writer) == LP_MAX_DEPTH) {
+        lp_count_refusal(LP_REFUSED_SCOPES);
+        return;
+    }
+    push_token(writer, LP_PEEK(&writer->shared.scopes.head), scope.token, false);
+}
+
 // ---- Beginning ----
 
 LP_NOINLINE static lapse_scope open_slowly(uint32_t site) {
@@ -79,17 +95,17 @@ LP_INLINE lapse_scope open_scope(lp_writer *writer, uint32_t site) {
 
 // The inline test passes until this copy has joined the recorder, so these three ask again.
 LP_COLD static lapse_scope open_new_site(lapse_site_ *site) {
-    return lapse_is_enabled() ? open_slowly(lp_site_register(site)) : (lapse_scope){0};
+    return lp_is_on() ? open_slowly(lp_site_register(site)) : (lapse_scope){0};
 }
 
 LP_COLD static lapse_scope open_new_name(const char *name) {
-    if (!lapse_is_enabled()) return (lapse_scope){0};
+    if (!lp_is_on()) return (lapse_scope){0};
     lp_writer_get(); // so that a bad name has an arena to be counted in
     return open_slowly(lp_name_register(name));
 }
 
 LP_COLD static lapse_scope open_unchecked_key(lapse_key key) {
-    if (!lapse_is_enabled()) return (lapse_scope){0};
+    if (!lp_is_on()) return (lapse_scope){0};
     return lp_name_exists(key) ? open_slowly(key) : open_new_name(NULL);
 }
 
@@ -113,12 +129,18 @@ lapse_scope lapse_open_key_(lapse_key key) {
     return open_scope(writer, key);
 }
 
+lapse_scope lp_scope_open(uint32_t site) {
+    return lp_this_thread.writer ? open_scope(lp_this_thread.writer, site) : open_slowly(site);
+}
+
 // ---- Ending ----
 
+// It searches, since a fiber may have resumed at another depth than its token tells.
 bool lp_writer_has_open(const lp_writer *writer, lapse_scope scope, uint32_t *depth) {
-    *depth = lp_state_depth(scope.token >> LP_TOKEN_STATE_SHIFT);
-    return writer && *depth < lp_writer_depth(writer) &&
-           LP_PEEK(&writer->shared.open[*depth + 1].token) == scope.token;
+    for (*depth = writer ? lp_writer_depth(writer) : 0; (*depth)-- > 0;) {
+        if (LP_PEEK(&writer->shared.open[*depth + 1].token) == scope.token) return true;
+    }
+    return false;
 }
 
 bool lp_scope_is_inherited(lapse_scope scope) {

@@ -88,6 +88,8 @@ static void clear_out(lp_writer *writer) {
     if (writer->hot) lp_hot_forget(writer->hot);
     writer->is_retired = false;
     writer->leaks = (lp_leak_watch){0};
+    writer->fiber = NULL;
+    writer->current_span = (lapse_span){0};
 
     // When the thread exited is unknown, so readers end these at its last sign of life.
     if (depth > 0) lp_writer_unwind(writer, 0, LP_PEEK(&shared->open[depth].begin));

@@ -22,6 +22,10 @@ typedef struct lp_writer {
     bool is_resident; ///< Otherwise its rings take up memory only as they fill.
     bool is_retired;  ///< Its owner is known to have exited. Under the recorder's lock.
     lp_leak_watch leaks;
+    lapse_fiber *fiber;
+    uint32_t fiber_base;               ///< The depth at which its scopes start.
+    lapse_span current_span, own_span; ///< The second is the thread's while a fiber runs.
+    uint64_t flows;
     lp_word owner_slots[LP_OWNER_SLOTS * LP_OWNER_WORDS];
     lp_word long_slots[LP_LONG_SLOTS];
     _Alignas(64) lp_word scope_slots[];
@@ -63,6 +67,16 @@ bool lp_scope_is_inherited(lapse_scope scope);
 
 /// Ends scopes that the program left open, at `ticks`, until only `depth` remain.
 void lp_writer_unwind(lp_writer *writer, uint32_t depth, uint64_t ticks);
+
+/// Ends scopes as parts, until only `depth` remain.
+void lp_writer_suspend(lp_writer *writer, uint32_t depth, uint64_t ticks);
+void lp_writer_resume(lp_writer *writer, lapse_scope scope);
+
+/// Opens a scope whether or not recording is on.
+lapse_scope lp_scope_open(uint32_t site);
+
+/// Adds a finished span to the calling thread's events. Times are those of lapse_now.
+void lp_record_span(uint32_t site, int64_t begin, int64_t duration);
 
 // These end scopes that have piled up. The second returns whether it did.
 void lp_leaks_check_at_frame(lp_writer *writer, uint64_t ticks);

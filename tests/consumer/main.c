@@ -1,7 +1,8 @@
-// Every public name, used as a program outside the project would. Valid as C11 and as C++11.
+// The public headers, used as a program outside the project would. Valid as C11 and as C++11.
 
 #include <lapse/collect.h>
 #include <lapse/lapse.h>
+#include <lapse/read.h>
 
 static int evaluated;
 
@@ -25,6 +26,24 @@ static void update(const char *system) {
     LAPSE_MARK("updated");
     lapse_counter_named(system, 1);
     lapse_mark_named(lapse_key_name(lapse_key_find(system)));
+}
+
+static bool reads_itself(void) {
+    lapse_set_armed(true);
+    lapse_frame();
+    const lapse_span pass = lapse_span_begin_root("refine");
+    {
+        LAPSE_SPAN(load, pass, "load");
+        LAPSE_GUARD(lapse_begin_owner("map", "draw"));
+    }
+    lapse_span_end(pass);
+    lapse_frame();
+    const lapse_profile *profile = lapse_profile_read();
+    const lapse_tree *tree = lapse_tree_read("refine");
+    const bool is_right = profile && profile->owner_count == 1 && tree && tree->rows[1].cycles == 1;
+    lapse_free(profile);
+    lapse_free(tree);
+    return is_right;
 }
 
 static int64_t no_time(void *user) {
@@ -54,7 +73,7 @@ int main(int argc, char **argv) {
         return saved == LAPSE_ERR_DISABLED && evaluated == 0 && !lapse_is_enabled() ? 0 : 1;
     const bool is_too_late = lapse_set_clock(no_time, argv) == LAPSE_ERR_STATE;
     return is_whole && is_too_late && saved == LAPSE_OK && lapse_frame_index() == 5 &&
-                   lapse_now() > 0 && lapse_result_text(saved)[0]
+                   reads_itself() && lapse_now() > 0 && lapse_result_text(saved)[0]
                ? 0
                : 1;
 }

@@ -1,0 +1,124 @@
+// From a frame's call tree to its phases, owners, widgets and passes. Each node's self time goes to
+// the nearest node of a role above it, so nothing is ever charged twice.
+
+#include "live/profile.h"
+
+enum { MAX_ACCOUNTS = 1 << 16 };
+
+int64_t lp_accounts_link(lp_frame_node *nodes, size_t count, uint32_t thread) {
+    static const lp_frame_node top;
+    int64_t idle = 0;
+    for (uint32_t place = 1; place <= count; place++) {
+        lp_frame_node *node = &nodes[place - 1];
+        const lp_frame_node *parent = node->parent ? &nodes[node->parent - 1] : &top;
+        node->depth = node->parent ? parent->depth + 1 : 0;
+        node->owner = node->site.flags & LP_SITE_OWNER ? place : parent->owner;
+        node->widget = node->site.flags & LP_SITE_WIDGET ? place : parent->widget;
+        node->pass = node->site.flags & LP_SITE_PASS ? place : parent->pass;
+        node->wait = node->site.flags & LP_SITE_WAIT ? place : parent->wait;
+        if (node->wait && node->thread == thread) idle += node->self;
+    }
+    for (size_t i = count; i-- > 0;) {
+        if (nodes[i].parent) nodes[nodes[i].parent - 1].total += nodes[i].total;
+    }
+    return idle;
+}
+
+static void charge(lp_live *live, lp_account_kind kind, uint32_t name, uint32_t detail,
+                   lp_account amounts) {
+    const uint64_t key = ((uint64_t)kind << LP_SITE_BITS | name) << 32 | detail;
+    uint32_t place = lp_map_get(&live->account_places, key);
+    if (place == 0) {
+        place = (uint32_t)live->accounts.count + 1;
+        if (place > MAX_ACCOUNTS || !LP_RESERVE(&live->accounts, place) ||
+            !lp_map_put(&live->account_places, key, place)) {
+            live->rows_left_out++;
+            return;
+        }
+        live->accounts.items[live->accounts.count++] =
+            (lp_account){kind, name, detail, .first_frame = live->frames};
+    }
+    lp_account *account = &live->accounts.items[place - 1];
+    if (account->last_frame != live->frames) account->time = account->total = 0, account->calls = 0;
+    account->last_frame = live->frames;
+    account->time += amounts.time;
+    account->total += amounts.total;
+    account->calls += amounts.calls;
+    account->sum += amounts.time;
+    account->peak = LP_MAX(account->peak, account->time);
+}
+
+// Whether a node between `node` and the one at `stop` has its name, and so holds its time already.
+static bool is_repeated(const lp_frame_node *nodes, const lp_frame_node *node, uint32_t stop,
+                        bool needs_same_instance) {
+    for (uint32_t place = node->parent; !node->is_outermost && place != stop;
+         place = nodes[place - 1].parent) {
+        const lp_site *above = &nodes[place - 1].site;
+        if (above->name == node->site.name &&
+            (!needs_same_instance || above->line == node->site.line))
+            return true;
+    }
+    return false;
+}
+
+static void charge_owner(lp_live *live, const lp_frame_node *node, lapse_frame_record *record) {
+    const lp_frame_node *owner = &live->nodes.items[node->owner - 1];
+    const lp_account own = {.time = node->self, .calls = node == owner ? node->calls : 0};
+    record->owners += node->self;
+    charge(live, LP_ACCOUNT_OWNER, owner->site.name, 0, own);
+    if (owner->site.file)
+        charge(live, LP_ACCOUNT_CATEGORY, owner->site.name, owner->site.file, own);
+    if (node != owner && !is_repeated(live->nodes.items, node, node->owner, false)) {
+        charge(live, LP_ACCOUNT_OWN_SCOPE, owner->site.name, node->site.name,
+               (lp_account){.time = node->total, .calls = node->calls});
+    }
+}
+
+static void charge_widget(lp_live *live, const lp_frame_node *node, lapse_frame_record *record) {
+    const lp_frame_node *widget = &live->nodes.items[node->widget - 1];
+    lp_account own = {.time = node->self, .calls = node == widget ? node->calls : 0};
+    record->widgets += node->self;
+    own.total = node == widget && !is_repeated(live->nodes.items, node, 0, false) ? node->total : 0;
+    charge(live, LP_ACCOUNT_WIDGET, widget->site.name, widget->site.file, own);
+    own.total = node == widget && !is_repeated(live->nodes.items, node, 0, true) ? node->total : 0;
+    if (widget->site.line)
+        charge(live, LP_ACCOUNT_INSTANCE, widget->site.name, widget->site.line, own);
+}
+
+static void add_phase(lp_live *live, lapse_frame_record *record, lapse_phase phase) {
+    uint32_t at = 0;
+    while (at < record->phase_count &&
+           (record->phases[at].name != phase.name || record->phases[at].thread != phase.thread))
+        at++;
+    if (at < record->phase_count) {
+        record->phases[at].time += phase.time;
+    } else if (at < LAPSE_MAX_PHASES) {
+        record->phases[record->phase_count++] = phase;
+    } else {
+        live->rows_left_out++;
+    }
+}
+
+static lp_tier tier_of(const lp_frame_node *node) {
+    if (node->site.flags & LP_SITE_OWNER) return LP_TIER_OWNERS;
+    if (node->site.flags & LP_SITE_WIDGET) return LP_TIER_WIDGETS;
+    if (node->site.flags & LP_SITE_PASS) return LP_TIER_PASSES;
+    return node->is_hot ? LP_TIER_HOT : LP_TIER_SCOPES;
+}
+
+void lp_accounts_charge(lp_live *live, uint32_t thread, lapse_frame_record *record) {
+    const lp_frame_node *nodes = live->nodes.items;
+    for (const lp_frame_node *node = nodes; node < nodes + live->nodes.count; node++) {
+        live->overhead.hits[tier_of(node)] += node->calls;
+        if (node->owner) charge_owner(live, node, record);
+        if (node->widget) charge_widget(live, node, record);
+        if (node->pass)
+            charge(live, LP_ACCOUNT_PASS, nodes[node->pass - 1].site.name, 0,
+                   (lp_account){.time = node->self});
+        if (node->site.flags & LP_SITE_PHASE && node->is_outermost) {
+            add_phase(live, record,
+                      (lapse_phase){node->site.name,
+                                    node->thread == thread ? 0 : node->system_thread, node->total});
+        }
+    }
+}

@@ -1,0 +1,233 @@
+// Arming, and folding each frame as it finishes.
+
+#include "live/profile.h"
+
+#include "record/frame.h"
+
+// Past this many threads that are gone, the analysis starts afresh to forget them.
+enum { MAX_EXITED_THREADS = 256 };
+
+static lp_live *make_and_lock(void) {
+    lp_live *live = lp_extension_make(LP_EXTENSION_PROFILE, sizeof *live);
+    if (live) lp_lock_acquire(&live->lock);
+    return live;
+}
+
+lp_live *lp_live_lock(void) {
+    return lp_extension_find(LP_EXTENSION_PROFILE) ? make_and_lock() : NULL;
+}
+
+static void reset(lp_live *live) {
+    live->frames = live->gpu_frame = live->rows_left_out = 0;
+    live->nodes.count = 0;
+    live->overhead = (lp_overhead){.clock_pair_ns = live->overhead.clock_pair_ns,
+                                   .addition_ns = live->overhead.addition_ns};
+    LP_RELEASE(&live->accounts);
+    lp_map_release(&live->account_places);
+}
+
+static void stop_folding(lp_live *live) {
+    lp_analysis_release(&live->analysis);
+    live->analysis = (lp_analysis){0};
+    lp_collector_destroy(live->collector);
+    live->collector = NULL;
+    live->marks.last_mark = (lp_frame_mark){0};
+}
+
+static bool start_analysis(lp_live *live) {
+    return lp_analysis_start(&live->analysis, &live->collector->view.process, &live->unframed,
+                             (lp_query){0});
+}
+
+// The next batches, which every thread then gives, tell the new analysis what is open.
+static bool forget_the_past(lp_live *live) {
+    const int64_t edge = live->analysis.edge;
+    for (size_t i = 0; i < live->analysis.threads.count; i++)
+        live->has_loss |= live->analysis.threads.items[i].track->now > edge;
+    lp_analysis_release(&live->analysis);
+    live->analysis = (lp_analysis){.resumed_at = edge};
+    live->collector->gives_idle_threads = true;
+    return start_analysis(live);
+}
+
+// ---- Folding ----
+
+static bool take_frames(void *self, const lp_frame_batch *batch) {
+    lp_live *live = self;
+    if (batch->stream != 0) return true;
+    if (!lp_frame_list_add(&live->marks, batch)) return false;
+    lp_analysis_set_edge(&live->analysis, live->marks.last_mark.time);
+    return true;
+}
+
+static bool take_timeline(void *self, const lp_batch *batch) {
+    return lp_fold_batch(&((lp_live *)self)->analysis, batch);
+}
+
+// Keeps what one thread did in the frame. Its first sighting is its root, which is left out.
+static bool take_slice(void *self, const lp_analysis *analysis, const lp_track *track) {
+    lp_live *live = self;
+    const size_t first = live->next_nodes.count;
+    const lp_thread_info *thread = &analysis->threads.items[track->thread].info;
+    live->has_loss |= track->loss != LP_WHOLE;
+    if (!LP_RESERVE(&live->next_nodes, first + track->sightings.count)) return false;
+    for (size_t i = 1; i < track->sightings.count; i++) {
+        const lp_node *node = &analysis->nodes.items[track->sightings.items[i].node];
+        const uint32_t place = analysis->nodes.items[node->parent].slice_place;
+        live->next_nodes.items[live->next_nodes.count++] =
+            (lp_frame_node){analysis->process->sites.items[node->site],
+                            thread->id,
+                            thread->system_id,
+                            .parent = place > 1 && place <= i ? (uint32_t)first + place - 1 : 0,
+                            .calls = node->slice_calls,
+                            .self = node->slice_self,
+                            .total = node->slice_self,
+                            .is_hot = node->is_hot,
+                            .is_outermost = node->is_outermost};
+    }
+    return true;
+}
+
+// The first fold takes in what the rings hold, and gives no frame.
+static bool fold(lp_live *live) {
+    const bool is_first = !live->collector;
+    if (is_first) {
+        live->collector = lp_self_collector_create();
+        if (!live->collector || !start_analysis(live)) return false;
+    }
+
+    // Set each time, since the copy of the library that was here last may be gone.
+    live->collector->view.source = lp_self_source();
+    live->analysis.on_slice = take_slice;
+    live->analysis.slice_user = live;
+    live->next_nodes.count = live->marks.frames.count = 0;
+    const lp_sink sink = {live, take_frames, take_timeline};
+    const bool is_fine = lp_collect(live->collector, &sink, true) == LP_DONE &&
+                         lp_analysis_reach_edge(&live->analysis);
+    live->collector->gives_idle_threads = false;
+    if (is_first) live->marks.frames.count = 0;
+    return is_fine;
+}
+
+static void add_frame(lp_live *live, const lp_frame *frame, const lp_frame_tallies *tallies) {
+    const int64_t idle =
+        lp_accounts_link(live->next_nodes.items, live->next_nodes.count, frame->thread);
+    lp_overhead_add_frame(&live->overhead, lp_frame_time(frame) - idle - live->last_folding,
+                          live->was_control);
+    const size_t length = live->history_length ? live->history_length : LAPSE_DEFAULT_HISTORY;
+    if (live->was_control || !LP_EXTEND(&live->history, length)) return;
+
+    const lp_frame_nodes former = live->nodes;
+    live->nodes = live->next_nodes;
+    live->next_nodes = former;
+    live->tallies.count = tallies->count;
+    memcpy(live->tallies.rows, tallies->rows, tallies->count * sizeof *tallies->rows);
+    live->overhead.hits[LP_TIER_TALLIES] += tallies->additions;
+
+    live->frames++;
+    lapse_frame_record *record = lp_live_record(live, 0);
+    *record = (lapse_frame_record){
+        frame->number, frame->begin,        lp_frame_time(frame),
+        idle,          .gpu = LAPSE_ABSENT, .has_loss = live->has_loss || frame->has_loss};
+    lp_accounts_charge(live, frame->thread, record);
+}
+
+static void finish_frame(lp_live *live, uint64_t next_number, const lp_frame_tallies *tallies) {
+    if (live->overhead.clock_pair_ns == 0) lp_overhead_calibrate(&live->overhead);
+    const int64_t start = lapse_now();
+    const uint64_t frames_before = live->frames;
+    LAPSE_BEGIN(own_time, "(lapse: folding the last frame)");
+    const bool is_fine = fold(live);
+
+    // Two frames at once, from marks that raced, could not be told apart.
+    if (is_fine && live->marks.frames.count == 1)
+        add_frame(live, live->marks.frames.items, tallies);
+    live->has_loss = false;
+    const bool is_crowded = is_fine && (live->analysis.threads.count >
+                                            live->collector->cursors.count + MAX_EXITED_THREADS ||
+                                        live->analysis.nodes.count >= LP_MAX_TREE_NODES);
+    if (!is_fine || (is_crowded && !forget_the_past(live))) stop_folding(live);
+    LAPSE_END(own_time);
+    live->last_folding = lapse_now() - start;
+    if (live->frames > frames_before) live->overhead.folding += live->last_folding;
+
+    live->was_control = live->wants_control_frames && next_number % LP_CONTROL_PERIOD == 0;
+    if (live->was_control) lp_control_frame_begin();
+}
+
+uint64_t lapse_frame(void) {
+    lp_frame_tallies tallies;
+    lp_tallies_take(&tallies); // before a control frame ends, so that it records no zeros
+    lp_control_frame_end();
+    const uint64_t number = lp_mark_default_frame();
+    lp_live *live = lp_extension_find(LP_EXTENSION_PROFILE);
+    if (!live || !LP_PEEK(&live->is_wanted) || !lp_is_on()) return number;
+
+    const lp_host_state host = lp_host_save();
+    lp_lock_acquire(&live->lock);
+    if (LP_PEEK(&live->is_wanted)) finish_frame(live, number, &tallies);
+    lp_lock_release(&live->lock);
+    lp_host_restore(host);
+    return number;
+}
+
+// ---- Control ----
+
+void lapse_set_armed(bool armed) {
+    lp_live *live = armed ? make_and_lock() : lp_live_lock();
+    if (!live) return;
+    if (LP_PEEK(&live->is_wanted) && !armed) {
+        stop_folding(live);
+        reset(live);
+        live->was_control = false;
+        LP_RELEASE(&live->history);
+        LP_RELEASE(&live->nodes);
+        LP_RELEASE(&live->next_nodes);
+        LP_RELEASE(&live->marks.frames);
+    }
+    LP_PUT(&live->is_wanted, armed);
+    lp_lock_release(&live->lock);
+}
+
+bool lapse_is_armed(void) {
+    const lp_live *live = lp_extension_find(LP_EXTENSION_PROFILE);
+    return live && LP_PEEK(&live->is_wanted);
+}
+
+void lapse_profile_reset(void) {
+    lp_live *live = lp_live_lock();
+    if (!live) return;
+    reset(live);
+    lp_lock_release(&live->lock);
+}
+
+lapse_result lapse_set_history(uint32_t frames) {
+    if (frames < 1 || frames > LAPSE_MAX_HISTORY) return LAPSE_ERR_ARGUMENT;
+    lp_live *live = make_and_lock();
+    if (!live) return LAPSE_ERR_MEMORY;
+    reset(live);
+    LP_RELEASE(&live->history);
+    live->history_length = frames;
+    lp_lock_release(&live->lock);
+    return LAPSE_OK;
+}
+
+void lapse_set_control_frames(bool wanted) {
+    lp_live *live = make_and_lock();
+    if (!live) return;
+    live->wants_control_frames = wanted;
+    lp_lock_release(&live->lock);
+}
+
+bool lapse_set_gpu_time(uint64_t frame, int64_t time) {
+    lp_live *live = time >= 0 ? lp_live_lock() : NULL;
+    if (!live) return false;
+    size_t age = 0;
+    while (age < lp_live_history_count(live) && lp_live_record(live, age)->number > frame) age++;
+    const bool is_there =
+        age < lp_live_history_count(live) && lp_live_record(live, age)->number == frame;
+    if (is_there) lp_live_record(live, age)->gpu = time;
+    if (is_there && frame >= live->gpu_frame) live->gpu_frame = frame, live->gpu = time;
+    lp_lock_release(&live->lock);
+    return is_there;
+}

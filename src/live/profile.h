@@ -1,0 +1,119 @@
+// The armed profile: each finished frame, folded by the same analysis that the command uses.
+
+#ifndef LP_PROFILE_H
+#define LP_PROFILE_H
+
+#include "analyze/track.h"
+#include "live/self.h"
+#include "record/extension.h"
+#include "record/tally.h"
+
+#include <lapse/read.h>
+
+/// A node of the call tree that ran in the last frame. Each comes after its parent.
+typedef struct lp_frame_node {
+    lp_site site;
+    uint32_t thread, system_thread;
+    uint32_t parent; ///< An index, plus one.
+    uint32_t depth;
+    uint64_t calls;
+    int64_t self, total;
+    bool is_hot, is_outermost;
+
+    // The nearest node of each role at or above this one: an index, plus one.
+    uint32_t owner, widget, pass, wait;
+} lp_frame_node;
+
+typedef LP_ARRAY(lp_frame_node) lp_frame_nodes;
+
+typedef enum lp_account_kind {
+    LP_ACCOUNT_OWNER,
+    LP_ACCOUNT_CATEGORY, ///< `name` is the owner; `detail` is the category.
+    LP_ACCOUNT_OWN_SCOPE,
+    LP_ACCOUNT_WIDGET,
+    LP_ACCOUNT_INSTANCE,
+    LP_ACCOUNT_PASS,
+} lp_account_kind;
+
+/// Figures that last from frame to frame.
+typedef struct lp_account {
+    lp_account_kind kind;
+    uint32_t name, detail;
+    uint64_t first_frame, last_frame; ///< Counting armed frames since the reset.
+    int64_t time, total;              ///< In `last_frame`.
+    uint64_t calls;
+    int64_t sum, peak;
+} lp_account;
+
+typedef enum lp_tier {
+    LP_TIER_FRAME,
+    LP_TIER_SCOPES,
+    LP_TIER_HOT,
+    LP_TIER_OWNERS,
+    LP_TIER_WIDGETS,
+    LP_TIER_PASSES,
+    LP_TIER_TALLIES
+} lp_tier;
+
+enum { LP_CONTROL_PERIOD = 64, LP_PERIODS_NEEDED = 16, LP_PERIODS_KEPT = 256 };
+
+typedef struct lp_overhead {
+    double clock_pair_ns, addition_ns;
+    int64_t folding; ///< In all.
+    uint64_t hits[LAPSE_TIERS];
+    uint64_t control_frames, periods;
+    size_t work_count;
+    int64_t work[LP_CONTROL_PERIOD]; ///< Of the armed frames since the last control frame.
+    int64_t deltas[LP_PERIODS_KEPT];
+} lp_overhead;
+
+typedef struct lp_live {
+    lp_lock lock; ///< Guards all but `is_wanted`.
+    _Atomic bool is_wanted;
+    bool wants_control_frames;
+    uint32_t history_length; ///< Zero for the default.
+
+    lp_collector *collector; ///< Null while disarmed.
+    lp_analysis analysis;
+    lp_frame_list marks;    ///< Holds only the frame that has just finished.
+    lp_frame_list unframed; ///< Stays empty: the analysis gets one edge at a time.
+    int64_t last_folding;
+    bool has_loss, was_control;
+    lp_frame_nodes nodes, next_nodes;
+    lp_frame_tallies tallies;
+
+    uint64_t frames;                      ///< Since the reset.
+    LP_ARRAY(lapse_frame_record) history; ///< A ring.
+    uint64_t gpu_frame, rows_left_out;
+    int64_t gpu;
+    LP_ARRAY(lp_account) accounts;
+    lp_map account_places;
+    lp_overhead overhead;
+} lp_live;
+
+/// The record of the frame `age` frames before the last. There must be one.
+LP_INLINE lapse_frame_record *lp_live_record(const lp_live *live, uint64_t age) {
+    return &live->history.items[(live->frames - 1 - age) % live->history.count];
+}
+
+LP_INLINE size_t lp_live_history_count(const lp_live *live) {
+    return LP_MIN(live->frames, live->history.count);
+}
+
+/// Null if nothing was ever armed or configured.
+lp_live *lp_live_lock(void);
+
+// accounts.c
+/// Links `nodes` to their roles, and returns how long `thread` spent waiting.
+int64_t lp_accounts_link(lp_frame_node *nodes, size_t count, uint32_t thread);
+/// Charges the linked `live->nodes` to the accounts, and fills in the record's totals and phases.
+void lp_accounts_charge(lp_live *live, uint32_t thread, lapse_frame_record *record);
+
+// overhead.c
+void lp_overhead_calibrate(lp_overhead *overhead);
+/// `work` is a frame's time without waiting and folding.
+void lp_overhead_add_frame(lp_overhead *overhead, int64_t work, bool is_control);
+lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames,
+                                    double frame_time);
+
+#endif

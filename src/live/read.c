@@ -1,0 +1,194 @@
+// Frozen copies of the armed profile.
+
+#include "live/profile.h"
+#include "model/snapshot_block.h"
+
+#include <math.h>
+
+size_t lapse_history(lapse_frame_record *frames, size_t count) {
+    lp_live *live = frames ? lp_live_lock() : NULL;
+    if (!live) return 0;
+    count = LP_MIN(count, lp_live_history_count(live));
+    if (count > 0) {
+        const lapse_frame_record *first = lp_live_record(live, count - 1);
+        const size_t before_wrap =
+            LP_MIN(count, (size_t)(live->history.items + live->history.count - first));
+        memcpy(frames, first, before_wrap * sizeof *frames);
+        memcpy(frames + before_wrap, live->history.items, (count - before_wrap) * sizeof *frames);
+    }
+    lp_lock_release(&live->lock);
+    return count;
+}
+
+static bool copy_statistics(const lp_live *live, lapse_profile *out) {
+    const size_t count = lp_live_history_count(live);
+    lp_frame *frames = malloc(count * sizeof *frames);
+    if (!frames) return false;
+    for (size_t i = 0; i < count; i++)
+        frames[i] = (lp_frame){.end = lp_live_record(live, count - 1 - i)->time};
+    lp_frame_stats stats;
+    const bool has_memory = lp_frame_stats_of(frames, count, &stats);
+    free(frames);
+    out->fps = stats.fps > 0 ? stats.fps : NAN;
+    out->average = stats.mean;
+    out->min = stats.min;
+    out->max = stats.max;
+    out->p95 = stats.p95;
+    return has_memory;
+}
+
+static double share_of(const lapse_profile *profile, int64_t time) {
+    return profile->frame.time > 0 ? (double)time / (double)profile->frame.time : NAN;
+}
+
+// In reading order: where a node goes follows from how many there are under each earlier sibling.
+static bool copy_nodes(const lp_live *live, lapse_node *out) {
+    const lp_frame_node *nodes = live->nodes.items;
+    struct {
+        uint32_t size, next_child;
+    } *places = calloc(live->nodes.count + 1, sizeof *places);
+    if (!places) return false;
+    for (size_t place = live->nodes.count; place > 0; place--)
+        places[nodes[place - 1].parent].size += ++places[place].size;
+    for (size_t place = 1; place <= live->nodes.count; place++) {
+        const lp_frame_node *node = &nodes[place - 1];
+        const uint32_t at = places[node->parent].next_child;
+        places[node->parent].next_child += places[place].size;
+        places[place].next_child = at + 1;
+        out[at] = (lapse_node){lapse_key_name(node->site.name),
+                               node->system_thread,
+                               node->depth,
+                               node->calls,
+                               node->total,
+                               node->self,
+                               node->is_hot};
+    }
+    free(places);
+    return true;
+}
+
+// ---- Accounts ----
+
+// Groups each owner with its categories and scopes, and orders each kind by time.
+static int by_owner_kind_and_time(const void *left, const void *right) {
+    const lp_account *a = left, *b = right;
+    const bool is_owned = a->kind <= LP_ACCOUNT_OWN_SCOPE && b->kind <= LP_ACCOUNT_OWN_SCOPE;
+    if (is_owned && a->name != b->name) return LP_ORDER(a->name, b->name);
+    if (a->kind != b->kind) return LP_ORDER(a->kind, b->kind);
+    if (a->time != b->time) return LP_ORDER(b->time, a->time);
+    return a->name != b->name ? LP_ORDER(a->name, b->name) : LP_ORDER(a->detail, b->detail);
+}
+
+static int by_cost(const void *left, const void *right) {
+    const lapse_cost *a = left, *b = right;
+    return a->time != b->time ? LP_ORDER(b->time, a->time) : strcmp(a->name, b->name);
+}
+
+static lapse_cost cost_of(const lp_live *live, const lp_account *account) {
+    const uint64_t frames =
+        live->frames - (account->kind == LP_ACCOUNT_OWN_SCOPE ? account->first_frame - 1 : 0);
+    return (lapse_cost){
+        lapse_key_name(account->kind == LP_ACCOUNT_OWNER ? account->name : account->detail),
+        account->time, account->peak, (double)account->sum / (double)frames, account->calls};
+}
+
+typedef struct tables {
+    lapse_owner *owners;
+    lapse_cost *costs;
+    lapse_widget *widgets, *instances;
+    lapse_pass *passes;
+} tables;
+
+static void add_account(const lp_live *live, const lp_account *account, tables *to,
+                        lapse_profile *out) {
+    const char *name = lapse_key_name(account->name);
+    lapse_owner *owner = out->owner_count ? &to->owners[out->owner_count - 1] : NULL;
+    const bool ran = account->last_frame == live->frames;
+    if (account->kind == LP_ACCOUNT_OWNER) {
+        to->owners[out->owner_count++] = (lapse_owner){
+            cost_of(live, account), share_of(out, account->time), to->costs, to->costs, 0, 0};
+    } else if (account->kind <= LP_ACCOUNT_OWN_SCOPE && owner && owner->cost.name == name) {
+        *to->costs++ = cost_of(live, account);
+        if (account->kind == LP_ACCOUNT_CATEGORY) owner->category_count++, owner->scopes++;
+        if (account->kind == LP_ACCOUNT_OWN_SCOPE) owner->scope_count++;
+    } else if (account->kind == LP_ACCOUNT_WIDGET && ran) {
+        const char *phase = account->detail ? lapse_key_name(account->detail) : "";
+        to->widgets[out->widget_count++] =
+            (lapse_widget){name, phase, 0, account->calls, account->total, account->time};
+    } else if (account->kind == LP_ACCOUNT_INSTANCE && ran &&
+               out->top_instance_count < LAPSE_TOP_WIDGETS) {
+        to->instances[out->top_instance_count++] = (lapse_widget){
+            name, NULL, account->detail, account->calls, account->total, account->time};
+    }
+}
+
+static bool copy_accounts(const lp_live *live, tables to, lapse_profile *out) {
+    lp_account *accounts = malloc((live->accounts.count + 1) * sizeof *accounts);
+    if (!accounts) return false;
+    for (size_t i = 0; i < live->accounts.count; i++) {
+        lp_account *account = &accounts[i];
+        *account = live->accounts.items[i];
+        if (account->last_frame != live->frames)
+            account->time = account->total = 0, account->calls = 0;
+        if (account->kind == LP_ACCOUNT_PASS)
+            to.passes[out->pass_count++] =
+                (lapse_pass){lapse_key_name(account->name), account->time, LAPSE_ABSENT};
+    }
+    qsort(accounts, live->accounts.count, sizeof *accounts, by_owner_kind_and_time);
+    for (size_t i = 0; i < live->accounts.count; i++) add_account(live, &accounts[i], &to, out);
+    qsort(to.owners, out->owner_count, sizeof *to.owners, by_cost);
+    free(accounts);
+    return true;
+}
+
+static lapse_profile *copy_profile(const lp_live *live) {
+    size_t of_kind[LP_ACCOUNT_PASS + 1] = {0};
+    for (size_t i = 0; i < live->accounts.count; i++) of_kind[live->accounts.items[i].kind]++;
+    const size_t costs = of_kind[LP_ACCOUNT_CATEGORY] + of_kind[LP_ACCOUNT_OWN_SCOPE];
+    char *at = malloc(sizeof(lapse_profile) + live->nodes.count * sizeof(lapse_node) +
+                      live->tallies.count * sizeof(lapse_tally_row) +
+                      of_kind[LP_ACCOUNT_OWNER] * sizeof(lapse_owner) + costs * sizeof(lapse_cost) +
+                      (of_kind[LP_ACCOUNT_WIDGET] + LAPSE_TOP_WIDGETS) * sizeof(lapse_widget) +
+                      of_kind[LP_ACCOUNT_PASS] * sizeof(lapse_pass));
+    if (!at) return NULL;
+    lapse_profile *out = LP_CARVE(&at, lapse_profile, 1);
+    lapse_node *nodes = LP_CARVE(&at, lapse_node, live->nodes.count);
+    lapse_tally_row *tallies = LP_CARVE(&at, lapse_tally_row, live->tallies.count);
+    tables to = {.owners = LP_CARVE(&at, lapse_owner, of_kind[LP_ACCOUNT_OWNER])};
+    to.costs = LP_CARVE(&at, lapse_cost, costs);
+    to.widgets = LP_CARVE(&at, lapse_widget, of_kind[LP_ACCOUNT_WIDGET]);
+    to.instances = LP_CARVE(&at, lapse_widget, LAPSE_TOP_WIDGETS);
+    to.passes = LP_CARVE(&at, lapse_pass, of_kind[LP_ACCOUNT_PASS]);
+
+    *out = (lapse_profile){.has_frame = true,
+                           .frame = *lp_live_record(live, 0),
+                           .gpu_frame = live->gpu_frame,
+                           .gpu = live->gpu_frame ? live->gpu : LAPSE_ABSENT,
+                           .rows_left_out = live->rows_left_out,
+                           .nodes = nodes,
+                           .node_count = live->nodes.count,
+                           .tallies = tallies,
+                           .tally_count = live->tallies.count,
+                           .owners = to.owners,
+                           .widgets = to.widgets,
+                           .top_instances = to.instances,
+                           .passes = to.passes};
+    out->idle_share = share_of(out, out->frame.idle);
+    for (size_t i = 0; i < out->tally_count; i++)
+        tallies[i] = (lapse_tally_row){lapse_key_name(live->tallies.rows[i].name),
+                                       live->tallies.rows[i].amount};
+    if (!copy_statistics(live, out) || !copy_nodes(live, nodes) || !copy_accounts(live, to, out)) {
+        free(out);
+        return NULL;
+    }
+    out->overhead = lp_overhead_describe(&live->overhead, live->frames, out->average);
+    return out;
+}
+
+const lapse_profile *lapse_profile_read(void) {
+    lp_live *live = lp_live_lock();
+    const lapse_profile *profile =
+        live && live->frames > 0 ? copy_profile(live) : calloc(1, sizeof *profile);
+    if (live) lp_lock_release(&live->lock);
+    return profile;
+}

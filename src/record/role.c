@@ -1,0 +1,42 @@
+// Scopes with a role. The role is part of the site, so they cost the rings nothing extra.
+
+#include "record/names.h"
+#include "record/writer.h"
+
+static lapse_scope begin_role(uint32_t role, const char *name, const char *detail,
+                              uint32_t instance) {
+    lp_site site = {lp_name_register(name), lapse_key_register(detail), instance, role};
+    uint32_t id = lp_site_register_at_run_time(site);
+    if (id == 0 && instance != 0) {
+        site.line = 0; // with no room for the instance, its type still counts
+        id = lp_site_register_at_run_time(site);
+    }
+    return lp_scope_open(id ? id : site.name);
+}
+
+static lapse_scope begin_if_on(uint32_t role, const char *name, const char *detail,
+                               uint32_t instance) {
+    return lp_is_on() ? begin_role(role, name, detail, instance) : (lapse_scope){0};
+}
+
+lapse_scope lapse_begin_phase(const char *name) {
+    return begin_if_on(LP_SITE_PHASE, name, NULL, 0);
+}
+
+// In a control frame too, where the work is found by taking the waiting away.
+lapse_scope lapse_begin_wait(const char *name) {
+    return lapse_is_enabled() ? begin_role(LP_SITE_PHASE | LP_SITE_WAIT, name, NULL, 0)
+                              : (lapse_scope){0};
+}
+
+lapse_scope lapse_begin_pass(const char *name) {
+    return begin_if_on(LP_SITE_PASS, name, NULL, 0);
+}
+
+lapse_scope lapse_begin_owner(const char *owner, const char *category) {
+    return begin_if_on(LP_SITE_OWNER, owner, category, 0);
+}
+
+lapse_scope lapse_begin_widget(const char *type, const char *phase, uint32_t instance) {
+    return begin_if_on(LP_SITE_WIDGET, type, phase, instance);
+}

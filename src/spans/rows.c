@@ -1,0 +1,93 @@
+// Rows, and how spans merge into them.
+
+#include "spans/forest.h"
+
+#include "record/names.h"
+
+static const double newest_weight = 0.1;
+
+lp_forest *lp_forest_lock(void) {
+    lp_forest *forest = lp_extension_make(LP_EXTENSION_FOREST, sizeof *forest);
+    if (forest) lp_lock_acquire(&forest->lock);
+    return forest;
+}
+
+lp_row *lp_row_find(lp_forest *forest, lp_row *parent, uint32_t name, bool creates) {
+    uint16_t *place;
+    for (uint64_t at = lp_mix((uintptr_t)parent, name);
+         *(place = &forest->row_places[at % LP_COUNT(forest->row_places)]); at++) {
+        lp_row *row = &forest->rows[*place - 1];
+        if (row->parent == parent && row->name == name) return row;
+    }
+    if (!creates || forest->row_count == LP_MAX_ROWS) return NULL;
+    const uint32_t site =
+        lp_site_register_at_run_time((lp_site){name, 0, parent ? parent->site : 0, LP_SITE_SPAN});
+    if (site == 0) return NULL;
+
+    lp_row *row = &forest->rows[forest->row_count++];
+    *place = (uint16_t)forest->row_count;
+    row->name = name;
+    row->site = site;
+    row->parent = parent;
+    row->root = parent ? parent->root : row;
+    row->generation = parent ? 0 : 1;
+    return row;
+}
+
+void lp_row_revive(lp_row *row) {
+    if (row->generation == row->root->generation) return;
+    row->generation = row->root->generation;
+    row->first_child = row->last_child = row->next_sibling = NULL;
+    row->cycles = row->last_cycle = 0;
+    *(row->parent->last_child ? &row->parent->last_child->next_sibling
+                              : &row->parent->first_child) = row;
+    row->parent->last_child = row;
+}
+
+void lp_metadata_set(lapse_metadata *metadata, const lapse_value *value, bool sums) {
+    uint32_t at = 0;
+    while (at < metadata->count && metadata->values[at].key != value->key) at++;
+    if (at == LAPSE_MAX_METADATA) {
+        lp_count_refusal(LP_REFUSED_EVENTS);
+    } else if (sums && at < metadata->count && value->kind == LAPSE_AMOUNT &&
+               metadata->values[at].kind == LAPSE_AMOUNT) {
+        metadata->values[at].number += value->number;
+    } else {
+        metadata->values[at] = *value;
+        metadata->count += at == metadata->count;
+    }
+}
+
+double lp_row_average(const lp_row *row) {
+    const double last = (double)row->last.time;
+    return row->cycles == 1 ? last
+                            : newest_weight * last + (1 - newest_weight) * row->average_before;
+}
+
+void lp_row_merge(lp_row *row, uint64_t cycle, const lp_result *result) {
+    if (cycle < row->last_cycle) return;
+    if (cycle > row->last_cycle) {
+        row->average_before = row->cycles ? lp_row_average(row) : 0;
+        row->cycles++;
+        row->last_cycle = cycle;
+        row->last.time = 0;
+        row->last.metadata.count = 0;
+        row->last.is_skipped = true; // until any span of this cycle is not
+    }
+    row->last.time += result->time;
+    row->last.is_skipped &= result->is_skipped;
+    if (result->is_skipped) memcpy(row->last.reason, result->reason, sizeof result->reason);
+    for (uint32_t i = 0; i < result->metadata.count; i++)
+        lp_metadata_set(&row->last.metadata, &result->metadata.values[i], true);
+}
+
+void lp_row_add_completion(lp_row *root, const lp_result *result) {
+    if (!root->completions)
+        root->completions = lp_pages_map(LAPSE_COMPLETIONS_KEPT * sizeof *root->completions);
+    if (!root->completions) {
+        lp_count_refusal(LP_REFUSED_EVENTS);
+        return;
+    }
+    lapse_completion *event = &root->completions[root->completed++ % LAPSE_COMPLETIONS_KEPT];
+    *event = (lapse_completion){root->completed, result->time, result->metadata};
+}

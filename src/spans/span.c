@@ -1,0 +1,300 @@
+// Beginning and ending spans.
+
+#include "spans/forest.h"
+
+#include "record/clock.h"
+#include "record/names.h"
+#include "record/writer.h"
+
+static const lapse_span inert;
+
+// lapse_now to within some tens of nanoseconds. While spans come thick and fast, it is worked out
+// from the counter and a recent reading of both clocks.
+static int64_t read_time(lp_forest *forest) {
+    const int64_t recent_ns = 1000000;
+    if (!lp_clock_is_direct()) return lapse_now();
+    const uint64_t ticks = lp_counter() - forest->recent.ticks;
+    if (ticks < forest->reach)
+        return forest->recent.ns + (int64_t)((double)ticks * forest->ns_per_tick);
+    forest->reach = 0;
+    const int64_t ns = lapse_now();
+    if (ns - forest->recent.ns < recent_ns / 2) return ns;
+
+    const lp_clock_pair before = forest->recent, now = forest->recent = lp_clock_system_pair();
+    if (now.ticks <= before.ticks || now.ns - before.ns > 10 * recent_ns) return now.ns;
+    forest->ns_per_tick = (double)(now.ns - before.ns) / (double)(now.ticks - before.ticks);
+    forest->reach = (uint64_t)((double)recent_ns / forest->ns_per_tick);
+    return now.ns;
+}
+
+static lp_open_span *find(lp_forest *forest, lapse_span span) {
+    lp_open_span *open = &forest->spans[span.id % LP_MAX_SPANS];
+    return span.id != 0 && open->id == span.id ? open : NULL;
+}
+
+// If it finds the span, it holds the lock.
+static lp_open_span *lock_span(lapse_span span, lp_forest **forest) {
+    *forest = span.id != 0 ? lp_extension_find(LP_EXTENSION_FOREST) : NULL;
+    if (!*forest) return NULL;
+    lp_lock_acquire(&(*forest)->lock);
+    lp_open_span *open = find(*forest, span);
+    if (!open) lp_lock_release(&(*forest)->lock);
+    return open;
+}
+
+static bool is_from_before_reset(const lp_open_span *open) {
+    return open->generation != open->row->root->generation;
+}
+
+static void release(lp_forest *forest, lp_open_span *open) {
+    *(open->older ? &open->older->newer : &forest->oldest) = open->newer;
+    *(open->newer ? &open->newer->older : &forest->newest) = open->older;
+    open->id = 0;
+    open->newer = forest->free;
+    forest->free = open;
+}
+
+// Gives the spans that waited for their root's number that number, or with zero, drops them.
+static void number_cycle(lp_forest *forest, const lp_open_span *root, uint64_t cycle) {
+    for (lp_open_span *open = root->newer, *next; open; open = next) {
+        next = open->newer;
+        if (open->root_id != root->root_id) continue;
+        open->cycle = cycle;
+        if (cycle == 0) open->generation = 0;
+        if (open->id != 0) continue;
+        if (cycle != 0) lp_row_merge(open->row, cycle, &open->result);
+        release(forest, open);
+    }
+}
+
+static void abandon(lp_forest *forest, lp_open_span *open) {
+    open->row->root->abandoned += !is_from_before_reset(open);
+    if (!open->row->parent && open->cycle == 0) number_cycle(forest, open, 0);
+    release(forest, open);
+}
+
+// With every slot taken, the oldest span is most likely one that will never end.
+static lp_open_span *acquire(lp_forest *forest, lp_row *row) {
+    if (!forest->free && forest->spans_used == LP_MAX_SPANS) {
+        abandon(forest, forest->oldest);
+        lp_count_refusal(LP_REFUSED_SPANS);
+    }
+    lp_open_span *open = forest->free ? forest->free : &forest->spans[forest->spans_used++];
+    forest->free = open->newer;
+    open->older = forest->newest;
+    open->newer = NULL;
+    *(forest->newest ? &forest->newest->newer : &forest->oldest) = open;
+    forest->newest = open;
+
+    // The fork generation keeps a parent process's handles from matching the child's spans.
+    const uint64_t serial = ++forest->spans_begun << 3 | LP_PEEK(&lp_joined->generation) % 8;
+    open->id = serial * LP_MAX_SPANS + (uint64_t)(open - forest->spans);
+    open->row = row;
+    open->result.is_skipped = false;
+    open->result.metadata.count = 0;
+    open->begin = read_time(forest);
+    return open;
+}
+
+static lapse_span refuse(lp_forest *forest) {
+    if (forest) lp_lock_release(&forest->lock);
+    lp_count_refusal(LP_REFUSED_SPANS);
+    return inert;
+}
+
+static lapse_span begin_cycle(const char *tree, bool is_update) {
+    if (!lapse_is_enabled()) return inert;
+    const uint32_t name = lp_name_register(tree);
+    lp_forest *forest = lp_forest_lock();
+    lp_row *root = forest ? lp_row_find(forest, NULL, name, true) : NULL;
+    if (!root) return refuse(forest);
+
+    lp_open_span *unfinished = is_update ? find(forest, root->update) : NULL;
+    if (unfinished) abandon(forest, unfinished);
+    lp_open_span *open = acquire(forest, root);
+    const lapse_span span = {open->id};
+    open->generation = root->generation;
+    open->cycle = root->options.numbers_at_completion ? 0 : ++root->cycles_begun;
+    open->root_id = open->id;
+    if (is_update) root->update = span;
+    lp_lock_release(&forest->lock);
+    return span;
+}
+
+lapse_span lapse_span_begin_root(const char *tree) {
+    return begin_cycle(tree, false);
+}
+
+lapse_span lapse_span_begin_update(const char *tree) {
+    const lapse_span span = begin_cycle(tree, true);
+    lp_writer *writer = span.id != 0 ? lp_writer_get() : NULL;
+    if (writer) writer->current_span = span;
+    return span;
+}
+
+lapse_span lapse_span_begin(lapse_span parent, const char *name) {
+    if (parent.id == 0 || !lapse_is_enabled()) return inert;
+    const uint32_t key = lp_name_register(name);
+    lp_forest *forest;
+    const lp_open_span *above = lock_span(parent, &forest);
+    if (!above) return inert;
+    lp_row *row = lp_row_find(forest, above->row, key, true);
+    if (!row) return refuse(forest);
+    if (!is_from_before_reset(above)) lp_row_revive(row);
+
+    // Read first, since making room may abandon the parent.
+    const uint32_t generation = above->generation;
+    const uint64_t cycle = above->cycle, root_id = above->root_id;
+    lp_open_span *open = acquire(forest, row);
+    open->generation = cycle == 0 && !find(forest, (lapse_span){root_id}) ? 0 : generation;
+    open->cycle = cycle;
+    open->root_id = root_id;
+    const lapse_span span = {open->id};
+    lp_lock_release(&forest->lock);
+    return span;
+}
+
+static void copy_short_text(char to[LAPSE_SHORT_TEXT], const char *text) {
+    memset(to, 0, LAPSE_SHORT_TEXT);
+    if (text) memcpy(to, text, lp_text_length(text, LAPSE_SHORT_TEXT - 1));
+}
+
+typedef enum ending { ENDED, COMPLETED, SKIPPED } ending;
+
+static void finish(lapse_span span, ending how, const char *reason) {
+
+    lp_forest *forest;
+    lp_open_span *open = lock_span(span, &forest);
+    if (!open) return;
+    lp_row *row = open->row;
+    const int64_t now = read_time(forest), begin = open->begin,
+                  time = how == SKIPPED ? 0 : LP_MAX(now - begin, 0);
+    const bool counts = !is_from_before_reset(open), is_root = !row->parent;
+    open->result.time = time;
+    open->result.is_skipped = how == SKIPPED;
+    if (how == SKIPPED) copy_short_text(open->result.reason, reason);
+    if (counts && how == COMPLETED) lp_row_add_completion(row->root, &open->result);
+    if (is_root && open->cycle == 0) {
+        open->cycle = counts ? ++row->cycles_begun : 0;
+        number_cycle(forest, open, open->cycle);
+    }
+    if (counts && open->cycle != 0) lp_row_merge(row, open->cycle, &open->result);
+    open->id = 0;
+    if (!counts || open->cycle != 0) release(forest, open); // else it waits for its root's number
+
+    if (how != SKIPPED) lp_record_span(row->site, begin, time);
+    if (counts && is_root) {
+        lp_forest_unlock_and_notify(forest);
+    } else {
+        lp_lock_release(&forest->lock);
+    }
+}
+
+void lapse_span_end(lapse_span span) {
+    finish(span, ENDED, NULL);
+}
+
+void lapse_span_complete(lapse_span span) {
+    finish(span, COMPLETED, NULL);
+}
+
+void lapse_span_skip(lapse_span span, const char *reason) {
+    finish(span, SKIPPED, reason);
+}
+
+void lapse_span_abandon(lapse_span span) {
+    lp_forest *forest;
+    lp_open_span *open = lock_span(span, &forest);
+    if (!open) return;
+    abandon(forest, open);
+    lp_lock_release(&forest->lock);
+}
+
+// ---- Metadata ----
+
+static void set_value(lapse_span span, const char *key, lapse_value value) {
+    if (span.id == 0) return;
+    value.key = lp_name_register(key);
+    lp_forest *forest;
+    lp_open_span *open = lock_span(span, &forest);
+    if (!open) return;
+    lp_metadata_set(&open->result.metadata, &value, false);
+    lp_lock_release(&forest->lock);
+}
+
+void lapse_span_set_amount(lapse_span span, const char *key, double amount) {
+    set_value(span, key, (lapse_value){.kind = LAPSE_AMOUNT, .number = amount});
+}
+
+void lapse_span_set_number(lapse_span span, const char *key, double number) {
+    set_value(span, key, (lapse_value){.kind = LAPSE_NUMBER, .number = number});
+}
+
+void lapse_span_set_text(lapse_span span, const char *key, const char *text) {
+    lapse_value value = {.kind = LAPSE_TEXT};
+    copy_short_text(value.text, text);
+    set_value(span, key, value);
+}
+
+// ---- The current span ----
+
+static lapse_span if_still_counts(lapse_span span) {
+    lp_forest *forest;
+    const lp_open_span *open = lock_span(span, &forest);
+    if (!open) return inert;
+    const bool counts = !is_from_before_reset(open);
+    lp_lock_release(&forest->lock);
+    return counts ? span : inert;
+}
+
+lapse_span lapse_span_current(void) {
+    const lp_writer *writer = lp_writer_find();
+    return writer ? if_still_counts(writer->current_span) : inert;
+}
+
+lapse_span lapse_span_update(const char *tree) {
+    lp_forest *forest = lp_forest_lock();
+    if (!forest) return inert;
+    const lp_row *root = lp_row_find(forest, NULL, lapse_key_find(tree), false);
+    const lapse_span update = root && find(forest, root->update) ? root->update : inert;
+    lp_lock_release(&forest->lock);
+    return update;
+}
+
+// The writer is looked up each time, since a fiber may come back on another thread.
+static void replace_current(lapse_span former, lapse_span span) {
+    lp_writer *writer = lp_writer_find();
+    if (writer && writer->current_span.id == former.id) writer->current_span = span;
+}
+
+void lapse_span_time(const char *name, void (*work)(void *user), void *user) {
+    const lapse_span parent = lapse_span_current(), span = lapse_span_begin(parent, name);
+    if (span.id != 0) replace_current(parent, span);
+    if (work) work(user);
+    if (span.id != 0) replace_current(span, parent);
+    lapse_span_end(span);
+}
+
+void lapse_span_time_with(lapse_span parent, const char *name,
+                          void (*work)(lapse_span span, void *user), void *user) {
+    const lapse_span span = lapse_span_begin(parent, name);
+    if (work) work(span, user);
+    lapse_span_end(span);
+}
+
+lapse_result lapse_span_record(const char *track, const char *name, int64_t begin, int64_t end) {
+    if (begin < 0 || end < begin || end > LP_MAX_TIME) return LAPSE_ERR_ARGUMENT;
+    if (!lapse_is_enabled()) return LAPSE_OK;
+    const uint32_t root = lp_site_register_at_run_time(
+        (lp_site){.name = lp_name_register(track), .flags = LP_SITE_SPAN});
+    const uint32_t site =
+        root
+            ? lp_site_register_at_run_time((lp_site){lp_name_register(name), 0, root, LP_SITE_SPAN})
+            : 0;
+    if (site == 0) {
+        refuse(NULL);
+        return LAPSE_ERR_MEMORY;
+    }
+    lp_record_span(site, begin, end - begin);
+    return LAPSE_OK;
+}

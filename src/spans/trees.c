@@ -1,0 +1,190 @@
+// Reading, configuring and resetting timing trees, and their listeners.
+
+#include "spans/forest.h"
+
+#include "model/snapshot_block.h"
+#include "record/names.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { DEFAULT_BUDGET_NS = 16670000 };
+
+// ---- Reading ----
+
+// The next row in reading order, or null after the last.
+static const lp_row *next_row(const lp_row *row, uint32_t *depth) {
+    if (row->first_child) {
+        ++*depth;
+        return row->first_child;
+    }
+    for (; row->parent && !row->next_sibling; row = row->parent) --*depth;
+    return row->next_sibling;
+}
+
+static void describe_row(const lp_row *row, uint32_t depth, lapse_row *out) {
+    const int64_t budget =
+        row->root->options.budget ? row->root->options.budget : DEFAULT_BUDGET_NS;
+    *out = (lapse_row){lapse_key_name(row->name), depth, .last = LAPSE_ABSENT, .average = NAN};
+    if (row->cycles == 0) return;
+    out->last = row->last.time;
+    out->average = lp_row_average(row);
+    out->cycles = row->cycles;
+    out->is_over_budget = row->last.time > budget;
+    out->is_skipped = row->last.is_skipped;
+    out->is_stale = row->last_cycle < row->root->last_cycle;
+    out->metadata = row->last.metadata;
+    if (out->is_skipped) memcpy(out->reason, row->last.reason, sizeof out->reason);
+}
+
+// Backwards. `below[d]` says whether a row at depth d, under the parent yet to come, has it.
+static void find_over_budget(lapse_row *rows, size_t count, bool *below) {
+    for (lapse_row *row = rows + count; row-- > rows;) {
+        row->has_over_budget = !row->is_stale && (row->is_over_budget || below[row->depth + 1]);
+        below[row->depth + 1] = false;
+        below[row->depth] |= row->has_over_budget;
+    }
+}
+
+static lapse_tree *copy_tree(const lp_row *root) {
+    size_t count = 0;
+    uint32_t depth = 0;
+    for (const lp_row *row = root; row; row = next_row(row, &depth)) count++;
+    const size_t kept = root ? LP_MIN(root->completed, LAPSE_COMPLETIONS_KEPT) : 0;
+    char *at = calloc(1, sizeof(lapse_tree) + count * sizeof(lapse_row) +
+                             kept * sizeof(lapse_completion) + count + 1);
+    if (!at) return NULL;
+    lapse_tree *tree = LP_CARVE(&at, lapse_tree, 1);
+    if (!root) return tree;
+
+    lapse_row *rows = LP_CARVE(&at, lapse_row, count), *out = rows;
+    lapse_completion *completions = LP_CARVE(&at, lapse_completion, kept);
+    for (const lp_row *row = root; row; row = next_row(row, &depth))
+        describe_row(row, depth, out++);
+    find_over_budget(rows, count, LP_CARVE(&at, bool, count + 1));
+    for (size_t i = 0; i < kept; i++)
+        completions[i] = root->completions[(root->completed - kept + i) % LAPSE_COMPLETIONS_KEPT];
+    *tree = (lapse_tree){rows, count, completions, kept, root->completed, root->abandoned};
+    return tree;
+}
+
+const lapse_tree *lapse_tree_read(const char *tree) {
+    lp_forest *forest = lp_forest_lock();
+    if (!forest) return NULL;
+    const lapse_tree *copy = copy_tree(lp_row_find(forest, NULL, lapse_key_find(tree), false));
+    lp_lock_release(&forest->lock);
+    return copy;
+}
+
+const lapse_names *lapse_tree_names(void) {
+    lp_forest *forest = lp_forest_lock();
+    if (!forest) return NULL;
+    char *at = calloc(1, sizeof(lapse_names) + forest->row_count * sizeof(char *));
+    lapse_names *list = at ? LP_CARVE(&at, lapse_names, 1) : NULL;
+    const char **names = (const char **)at;
+    for (uint32_t i = 0; list && i < forest->row_count; i++) {
+        if (!forest->rows[i].parent) names[list->count++] = lapse_key_name(forest->rows[i].name);
+    }
+    if (list) list->names = names;
+    lp_lock_release(&forest->lock);
+    return list;
+}
+
+const lapse_value *lapse_metadata_find(const lapse_metadata *metadata, const char *key) {
+    const lapse_key wanted = lapse_key_find(key);
+    for (uint32_t i = 0; metadata && i < metadata->count; i++) {
+        if (metadata->values[i].key == wanted) return &metadata->values[i];
+    }
+    return NULL;
+}
+
+// In whole numbers, so that the host's locale cannot change the point.
+char *lapse_format_time(int64_t time, char text[LAPSE_SHORT_TEXT]) {
+    const long long tenths = (time / 50000 + 1) / 2;
+    if (time < 100000) {
+        snprintf(text, LAPSE_SHORT_TEXT, "%s", time == LAPSE_ABSENT ? "-" : "<0.1ms");
+    } else if (time < 10000000) {
+        snprintf(text, LAPSE_SHORT_TEXT, "%lld.%lldms", tenths / 10, tenths % 10);
+    } else {
+        snprintf(text, LAPSE_SHORT_TEXT, "%lldms", (long long)(time / 500000 + 1) / 2);
+    }
+    return text;
+}
+
+void lapse_free(const void *snapshot) {
+    free((void *)snapshot);
+}
+
+// ---- Changing ----
+
+lapse_result lapse_tree_configure(const char *tree, const lapse_tree_options *options) {
+    const lapse_key name = lapse_key_register(tree);
+    if (name == 0 || !options || options->budget < 0) return LAPSE_ERR_ARGUMENT;
+    lp_forest *forest = lp_forest_lock();
+    if (!forest) return LAPSE_ERR_MEMORY;
+    lp_row *root = lp_row_find(forest, NULL, name, true);
+    if (root) root->options = *options;
+    lp_lock_release(&forest->lock);
+    return root ? LAPSE_OK : LAPSE_ERR_MEMORY;
+}
+
+void lapse_tree_reset(const char *tree) {
+    const lapse_key name = lapse_key_find(tree);
+    lp_forest *forest = lp_forest_lock();
+    if (!forest) return;
+    for (lp_row *root = forest->rows; root < forest->rows + forest->row_count; root++) {
+        if (root->parent || (tree && root->name != name)) continue;
+        root->generation++;
+        root->first_child = root->last_child = NULL;
+        root->cycles = root->last_cycle = root->cycles_begun = root->completed = root->abandoned =
+            0;
+        root->update = (lapse_span){0};
+    }
+    lp_forest_unlock_and_notify(forest);
+}
+
+// ---- Listeners ----
+
+static uint32_t place_of(const lp_forest *forest, lp_listener wanted) {
+    uint32_t at = 0;
+    while (at < forest->listener_count &&
+           (forest->listeners[at].call != wanted.call || forest->listeners[at].user != wanted.user))
+        at++;
+    return at;
+}
+
+lapse_result lapse_listener_add(lapse_listener_fn *listener, void *user) {
+    if (!listener) return LAPSE_ERR_ARGUMENT;
+    lp_forest *forest = lp_forest_lock();
+    if (!forest) return LAPSE_ERR_MEMORY;
+    const uint32_t at = place_of(forest, (lp_listener){listener, user});
+    if (at == forest->listener_count && at < LP_MAX_LISTENERS)
+        forest->listeners[forest->listener_count++] = (lp_listener){listener, user};
+    lp_lock_release(&forest->lock);
+    return at < LP_MAX_LISTENERS ? LAPSE_OK : LAPSE_ERR_MEMORY;
+}
+
+void lapse_listener_remove(lapse_listener_fn *listener, void *user) {
+    lp_forest *forest = lp_forest_lock();
+    if (!forest) return;
+    const uint32_t at = place_of(forest, (lp_listener){listener, user});
+    if (at < forest->listener_count) {
+        memmove(&forest->listeners[at], &forest->listeners[at + 1],
+                (--forest->listener_count - at) * sizeof *forest->listeners);
+    }
+    lp_lock_release(&forest->lock);
+}
+
+// One that is added meanwhile waits for the next time. One that is removed is not called.
+void lp_forest_unlock_and_notify(lp_forest *forest) {
+    lp_listener listeners[LP_MAX_LISTENERS];
+    const uint32_t count = forest->listener_count;
+    for (uint32_t i = 0; i < count; i++) listeners[i] = forest->listeners[i];
+    for (uint32_t i = 0; i < count; i++) {
+        if (place_of(forest, listeners[i]) == forest->listener_count) continue;
+        lp_lock_release(&forest->lock);
+        listeners[i].call(listeners[i].user);
+        lp_lock_acquire(&forest->lock);
+    }
+    lp_lock_release(&forest->lock);
+}
