@@ -52,6 +52,8 @@ LP_NOINLINE static size_t fold_plain_edges(const lp_analysis *analysis, lp_track
     for (; at < stop && times[at] < slice_end; at++) {
         const uint32_t edge = edges[at];
         const int64_t time = times[at];
+        node->slice_self += time - now;
+        now = time;
         if (edge < LP_EDGE_END) {
             const uint32_t child = lp_map_get(&children, lp_child_key(call->node, edge));
             if (LP_UNLIKELY(nodes[child].slice_place == 0 || call == deepest)) {
@@ -60,15 +62,12 @@ LP_NOINLINE static size_t fold_plain_edges(const lp_analysis *analysis, lp_track
                     break;
                 lp_slice_add_sighting(track, &nodes[child], child);
             }
-            node->slice_self += time - now;
             *++call = (lp_call){.begin = time, .node = child};
             node = &nodes[child];
         } else {
-            node->slice_self += time - now;
             count_end(node, call, edge, time, from);
             node = &nodes[(--call)->node];
         }
-        now = time;
     }
     track->now = now;
     track->calls.count = (size_t)(call - track->calls.items) + 1;

@@ -16,7 +16,7 @@ typedef struct lp_map {
 } lp_map;
 
 LP_INLINE lp_map_slot *lp_map_probe(const lp_map *map, uint64_t key) {
-    size_t at = lp_mix(key, 0) & map->mask;
+    size_t at = (size_t)((key ^ key >> 29) * 0x9e3779b97f4a7c15U >> 32) & map->mask;
     while (map->slots[at].value != 0 && map->slots[at].key != key) at = (at + 1) & map->mask;
     return &map->slots[at];
 }
