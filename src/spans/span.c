@@ -262,9 +262,9 @@ lapse_span lapse_span_update(const char *tree) {
 }
 
 // The writer is looked up each time, since a fiber may come back on another thread.
-static void replace_current(lapse_span former, lapse_span span) {
+static void replace_current(lapse_span from, lapse_span to) {
     lp_writer *writer = lp_writer_find();
-    if (writer && writer->current_span.id == former.id) writer->current_span = span;
+    if (writer && writer->current_span.id == from.id) writer->current_span = to;
 }
 
 void lapse_span_time(const char *name, void (*work)(void *user), void *user) {
