@@ -1,5 +1,6 @@
 // What an armed program reads of itself.
 
+#include "record/frame.h"
 #include "support/stream.h"
 #include "support/support.h"
 
@@ -167,6 +168,41 @@ TEST(widgets_passes_and_tallies_describe_the_last_frame) {
     json all = save_and_report();
     assert_number(all, "counters.draw calls.max", 60);
     assert_absent(all, "scopes.Button.file");
+}
+
+TEST(a_name_may_have_several_roles) {
+    arm();
+    {
+        LAPSE_SCOPE("map");
+        LAPSE_GUARD(lapse_begin_phase("map"));
+        LAPSE_GUARD(lapse_begin_owner("map", "draw"));
+        LAPSE_GUARD(lapse_begin_widget("map", "draw", 1));
+        LAPSE_GUARD(lapse_begin_widget("map", "layout", 1));
+        LAPSE_SCOPE("emit");
+        LAPSE_GUARD(lapse_begin_owner("chat", "events"));
+        LAPSE_GUARD(lapse_begin_owner("map", "events"));
+        spend("emit", 5 * MS);
+    }
+    lapse_frame();
+    const lapse_profile *read = profile();
+    assert_true(read->frame.phase_count == 1 && read->frame.phases[0].time == 5 * MS);
+    assert_true(read->widgets[0].total == 5 * MS && read->widgets[1].total == 5 * MS &&
+                read->top_instances[0].total == 5 * MS);
+    for (size_t i = 0; i < read->owners[0].scope_count; i++)
+        assert_int_equal(read->owners[0].scopes[i].time, 5 * MS);
+}
+
+TEST(endless_instances_crowd_nothing_out) {
+    arm();
+    for (uint32_t id = 1; id <= 150000; id++) {
+        within(lapse_begin_widget("Row", "draw", id), 1);
+        if (id % 10000 == 0) lapse_frame();
+    }
+    within(lapse_begin_widget("Row", "draw", 999999), 2);
+    within(lapse_begin_owner("newcomer", "draw"), 5);
+    lapse_frame();
+    assert_true(profile()->frame.widgets == 2 * MS && profile()->owners[0].cost.time == 5 * MS);
+    assert_number(save_and_report(), "lost.refused.instances", 150001 - 16384);
 }
 
 static void random_work(uint32_t depth) { // NOLINT(misc-no-recursion)
@@ -349,6 +385,35 @@ static const lapse_group *group(const char *name) {
     return keep((void *)lapse_group_read(name));
 }
 
+static void *read_memory(void *unused) {
+    lapse_free(lapse_group_read("memory"));
+    return unused;
+}
+
+static void fill_awkwardly(lapse_group_writer *out, void *calls) {
+    on_thread(read_memory, NULL);
+    ++*(int *)calls;
+    lapse_group_put(out, "removed", lapse_group_register("awkward", NULL, NULL) == LAPSE_OK);
+}
+
+TEST(a_callback_may_wait_for_another_reader_and_remove_itself) {
+    int calls = 0;
+    assert_ok(lapse_group_register("awkward", fill_awkwardly, &calls));
+    assert_near(lapse_group_value(group("awkward"), "removed"), 1, 0);
+    assert_int_equal(group("awkward")->count + (size_t)calls, 1);
+}
+
+TEST(a_control_frame_never_switches_recording_back_on) {
+    arm();
+    lapse_set_control_frames(true);
+    while (lapse_frame() < 64) continue;
+    lapse_set_enabled(false);
+    lapse_frame();
+    lp_control_frame_begin(); // as if it had been decided a moment earlier
+    lapse_frame();
+    assert_false(lapse_is_enabled());
+}
+
 TEST(groups_are_pulled_on_demand) {
     assert_ok(lapse_group_register("loader", fill_loader, &(double){0}));
     for (int i = 0; i < 10; i++) lapse_frame();
@@ -375,7 +440,10 @@ TEST(the_example_reads_its_frame) {
         assert_has(result.out, *part);
 }
 
-RUN_TESTS(CASE(arming_takes_effect_on_the_next_frame), CASE(history_is_oldest_first_and_clamped),
+RUN_TESTS(CASE(a_name_may_have_several_roles), CASE(endless_instances_crowd_nothing_out),
+          CASE(a_callback_may_wait_for_another_reader_and_remove_itself),
+          CASE(a_control_frame_never_switches_recording_back_on),
+          CASE(arming_takes_effect_on_the_next_frame), CASE(history_is_oldest_first_and_clamped),
           CASE(phases_are_summed_and_waits_make_the_idle_share),
           CASE(nested_owners_are_not_charged_twice),
           CASE(widgets_passes_and_tallies_describe_the_last_frame),

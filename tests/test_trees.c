@@ -144,6 +144,38 @@ TEST(the_current_span_nests_and_a_detached_pass_leaves_it_alone) {
     assert_int_equal(((const lapse_names *)keep((void *)lapse_tree_names()))->count, 2);
 }
 
+TEST(an_inner_update_gives_the_current_span_back) {
+    const lapse_span first = lapse_span_begin_update("first");
+    lapse_span_begin_update("second");
+    lapse_span_end(lapse_span_begin_update("second"));
+    assert_int_equal(lapse_span_current().id, first.id);
+}
+
+TEST(a_long_cycle_that_is_numbered_late_evicts_nothing) {
+    use_fake_clock();
+    assert_ok(lapse_tree_configure("sort", &(lapse_tree_options){.numbers_at_completion = true}));
+    const lapse_span root = lapse_span_begin_root("sort");
+    for (int i = 0; i < 9000; i++) child(root, "chunk", 1);
+    lapse_span_end(root);
+    assert_int_equal(row("sort", 1, "chunk")->last, 9000 * MS);
+}
+
+TEST(a_reset_gives_rows_back) {
+    const lapse_span kept = lapse_span_begin(lapse_span_begin_root("tiles"), "open all along");
+    for (int i = 0; i < 40000; i++) {
+        char name[24];
+        snprintf(name, sizeof name, "tile %d", i);
+        if (i % 1000 == 0) lapse_tree_reset("tiles");
+        const lapse_span root = lapse_span_begin_root("tiles");
+        child(root, name, 0);
+        lapse_span_end(root);
+    }
+    lapse_span_end(kept);
+    assert_int_equal(row("tiles", 1000, "tile 39999")->cycles, 1);
+    assert_int_equal(tree("tiles")->refused, 0);
+    assert_number(save_and_report(), "spans.open all along.count", 1);
+}
+
 TEST(a_superseded_update_is_abandoned) {
     const lapse_span old = lapse_span_begin_update("update"),
                      newer = lapse_span_begin_update("update");
@@ -352,7 +384,9 @@ TEST(the_example_prints_its_three_trees) {
     }
 }
 
-RUN_TESTS(CASE(real_spans_agree_with_lapse_now), CASE(the_average_moves_by_a_tenth),
+RUN_TESTS(CASE(an_inner_update_gives_the_current_span_back),
+          CASE(a_long_cycle_that_is_numbered_late_evicts_nothing), CASE(a_reset_gives_rows_back),
+          CASE(real_spans_agree_with_lapse_now), CASE(the_average_moves_by_a_tenth),
           CASE(calls_in_one_cycle_are_one_sample), CASE(rows_are_paths_and_go_stale),
           CASE(a_skip_has_no_time_and_gives_way_to_real_work),
           CASE(metadata_is_summed_or_last_written),

@@ -19,7 +19,7 @@ extern "C" {
 enum {
     LAPSE_DEFAULT_HISTORY = 600,
     LAPSE_MAX_HISTORY = 65536,
-    LAPSE_MAX_PHASES = 16,
+    LAPSE_MAX_PHASES = 32,
     LAPSE_MAX_METADATA = 12,
     LAPSE_TOP_WIDGETS = 20,
     LAPSE_COMPLETIONS_KEPT = 512,
@@ -41,7 +41,7 @@ typedef struct lapse_frame_record {
     int64_t owners;  ///< The total of all owners.
     int64_t widgets; ///< The total of all widgets.
     int64_t gpu;     ///< Absent until lapse_set_gpu_time gives it.
-    bool has_loss;   ///< Some scopes are missing, though `time` is right.
+    bool has_loss;   ///< Some scopes or phases are missing, though `time` is right.
     uint32_t phase_count;
     lapse_phase phases[LAPSE_MAX_PHASES];
 } lapse_frame_record;
@@ -105,7 +105,7 @@ typedef struct lapse_tier {
     double modelled, hits; ///< Absent for the tier that is timed directly.
 } lapse_tier;
 
-enum { LAPSE_TIERS = 7 };
+enum { LAPSE_TIERS = 8 };
 
 typedef struct lapse_overhead {
     double total, share;   ///< The share is of the history's mean frame time.
@@ -179,6 +179,7 @@ typedef struct lapse_tree {
     const lapse_completion *completions; ///< The newest, oldest first.
     size_t completion_count;
     uint64_t completed, abandoned; ///< Totals since the reset.
+    uint64_t refused;              ///< Spans that found no room for a new row.
 } lapse_tree;
 
 /// Zero is the default for each field.
@@ -260,9 +261,9 @@ LAPSE_API const lapse_value *lapse_metadata_find(const lapse_metadata *metadata,
 /// Writes a time as "<0.1ms", "2.5ms" or "17ms", or "-" if absent. Returns `text`.
 LAPSE_API char *lapse_format_time(int64_t time, char text[LAPSE_SHORT_TEXT]);
 
-/// Sets a group's callback, which runs only when the group is read, on the reading thread, and
-/// never two at once. NULL removes it; once this returns, the old callback is not running
-/// elsewhere.
+/// Sets a group's callback, which runs only when the group is read, on the reading thread, with no
+/// lock held. NULL removes it. Waits up to a second for other threads to leave the old callback,
+/// and gives LAPSE_ERR_STATE if they have not.
 LAPSE_API lapse_result lapse_group_register(const char *name, lapse_group_fn *fill, void *user);
 
 /// For the callback. A key that it leaves out, or gives NaN, is absent.

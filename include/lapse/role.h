@@ -25,7 +25,7 @@ LAPSE_API lapse_scope lapse_begin_pass(const char *name);
 LAPSE_API lapse_scope lapse_begin_owner(const char *owner, const char *category);
 
 /// One phase, such as "tick" or "draw", of a widget. `instance` is the host's own number for it,
-/// or zero. Each number that is used takes up one run-time name.
+/// or zero. The first 16,384 pairs of instance and phase are told apart.
 LAPSE_API lapse_scope lapse_begin_widget(const char *type, const char *phase, uint32_t instance);
 
 /// Ends any of those with the block, as in LAPSE_GUARD(lapse_begin_owner(name, "draw")).

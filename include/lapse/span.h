@@ -66,11 +66,11 @@ LAPSE_API lapse_span lapse_span_current(void);
 LAPSE_API lapse_span lapse_span_update(const char *tree);
 
 /// Runs `work` in a child of the current span, which is the current span meanwhile.
-LAPSE_API void lapse_span_time(const char *name, void (*work)(void *user), void *user);
+static inline void lapse_span_time(const char *name, void (*work)(void *user), void *user);
 
 /// Runs `work` in a child of `parent`, and hands it that child. The current span stays as it is.
-LAPSE_API void lapse_span_time_with(lapse_span parent, const char *name,
-                                    void (*work)(lapse_span span, void *user), void *user);
+static inline void lapse_span_time_with(lapse_span parent, const char *name,
+                                        void (*work)(lapse_span span, void *user), void *user);
 
 /// Adds a span that was timed elsewhere to the capture only. Times are those of lapse_now.
 LAPSE_API lapse_result lapse_span_record(const char *track, const char *name, int64_t begin,
@@ -96,15 +96,36 @@ LAPSE_API void lapse_fiber_switch(lapse_fiber *fiber);
 /// Frees a fiber that is not running on another thread. Its open scopes never count as calls.
 LAPSE_API void lapse_fiber_destroy(lapse_fiber *fiber);
 
+// lapse_span_begin, and makes it the current span until it ends.
+LAPSE_API lapse_span lapse_span_enter_(const char *name);
+
 LAPSE_INLINE_ void lapse_span_end_block_(const lapse_span *span) {
     lapse_span_end(*span);
 }
 
+// Inline, so that in C++ the span also ends when `work` throws.
 #ifdef __cplusplus
 extern "C++" LAPSE_FORCE_ inline void lapse_guard_end_(const lapse_span *span) {
     lapse_span_end(*span);
 }
+#define LAPSE_DURING_(span, begin, statement)                     \
+    LAPSE_GUARD_(lapse_span, span, begin, lapse_span_end_block_); \
+    statement
+#else
+#define LAPSE_DURING_(span, begin, statement) \
+    const lapse_span span = begin;            \
+    statement;                                \
+    lapse_span_end(span)
 #endif
+
+LAPSE_INLINE_ void lapse_span_time(const char *name, void (*work)(void *user), void *user) {
+    LAPSE_DURING_(span, lapse_span_enter_(name), if (work) work(user));
+}
+
+LAPSE_INLINE_ void lapse_span_time_with(lapse_span parent, const char *name,
+                                        void (*work)(lapse_span span, void *user), void *user) {
+    LAPSE_DURING_(span, lapse_span_begin(parent, name), if (work) work(span, user));
+}
 
 #else
 

@@ -26,6 +26,7 @@ const lp_term lp_refusal_terms[LP_REFUSALS] = {
     [LP_REFUSED_LABELS] = {"labels", "labels (too many)"},
     [LP_REFUSED_LONG_TEXTS] = {"long_texts", "ends of long names or texts"},
     [LP_REFUSED_SPANS] = {"spans", "spans (too many open, or too many rows)"},
+    [LP_REFUSED_INSTANCES] = {"instances", "instance numbers of widgets (too many)"},
     [LP_REFUSED_RINGS] = {"rings", "rings (the program could not share them)"},
 };
 

@@ -48,17 +48,35 @@ static void charge(lp_live *live, lp_account_kind kind, uint32_t name, uint32_t 
     account->peak = LP_MAX(account->peak, account->time);
 }
 
-// Whether a node between `node` and the one at `stop` has its name, and so holds its time already.
-static bool is_repeated(const lp_frame_node *nodes, const lp_frame_node *node, uint32_t stop,
-                        bool needs_same_instance) {
-    for (uint32_t place = node->parent; !node->is_outermost && place != stop;
+// Whether a node above is charged to the same account, and so holds this one's total already.
+static bool is_repeated(const lp_frame_node *nodes, const lp_frame_node *node,
+                        bool (*is_same)(const lp_frame_node *, const lp_frame_node *,
+                                        const lp_frame_node *)) {
+    for (uint32_t place = node->parent; !node->is_outermost && place != 0;
          place = nodes[place - 1].parent) {
-        const lp_site *above = &nodes[place - 1].site;
-        if (above->name == node->site.name &&
-            (!needs_same_instance || above->line == node->site.line))
-            return true;
+        const lp_frame_node *above = &nodes[place - 1];
+        if (above->site.name == node->site.name && is_same(nodes, above, node)) return true;
     }
     return false;
+}
+
+static bool is_same_own_scope(const lp_frame_node *nodes, const lp_frame_node *a,
+                              const lp_frame_node *b) {
+    return a->owner != 0 && !(a->site.flags & LP_SITE_OWNER) &&
+           nodes[a->owner - 1].site.name == nodes[b->owner - 1].site.name;
+}
+
+// A phase, or one phase of a widget.
+static bool is_same_phase(const lp_frame_node *nodes, const lp_frame_node *a,
+                          const lp_frame_node *b) {
+    (void)nodes;
+    return a->site.flags & b->site.flags && a->site.file == b->site.file;
+}
+
+static bool is_same_instance(const lp_frame_node *nodes, const lp_frame_node *a,
+                             const lp_frame_node *b) {
+    (void)nodes;
+    return a->site.flags & b->site.flags && a->site.line == b->site.line;
 }
 
 static void charge_owner(lp_live *live, const lp_frame_node *node, lapse_frame_record *record) {
@@ -68,7 +86,7 @@ static void charge_owner(lp_live *live, const lp_frame_node *node, lapse_frame_r
     charge(live, LP_ACCOUNT_OWNER, owner->site.name, 0, own);
     if (owner->site.file)
         charge(live, LP_ACCOUNT_CATEGORY, owner->site.name, owner->site.file, own);
-    if (node != owner && !is_repeated(live->nodes.items, node, node->owner, false)) {
+    if (node != owner && !is_repeated(live->nodes.items, node, is_same_own_scope)) {
         charge(live, LP_ACCOUNT_OWN_SCOPE, owner->site.name, node->site.name,
                (lp_account){.time = node->total, .calls = node->calls});
     }
@@ -78,9 +96,11 @@ static void charge_widget(lp_live *live, const lp_frame_node *node, lapse_frame_
     const lp_frame_node *widget = &live->nodes.items[node->widget - 1];
     lp_account own = {.time = node->self, .calls = node == widget ? node->calls : 0};
     record->widgets += node->self;
-    own.total = node == widget && !is_repeated(live->nodes.items, node, 0, false) ? node->total : 0;
+    own.total =
+        node == widget && !is_repeated(live->nodes.items, node, is_same_phase) ? node->total : 0;
     charge(live, LP_ACCOUNT_WIDGET, widget->site.name, widget->site.file, own);
-    own.total = node == widget && !is_repeated(live->nodes.items, node, 0, true) ? node->total : 0;
+    own.total =
+        node == widget && !is_repeated(live->nodes.items, node, is_same_instance) ? node->total : 0;
     if (widget->site.line)
         charge(live, LP_ACCOUNT_INSTANCE, widget->site.name, widget->site.line, own);
 }
@@ -95,6 +115,7 @@ static void add_phase(lp_live *live, lapse_frame_record *record, lapse_phase pha
     } else if (at < LAPSE_MAX_PHASES) {
         record->phases[record->phase_count++] = phase;
     } else {
+        record->has_loss = true;
         live->rows_left_out++;
     }
 }
@@ -115,7 +136,7 @@ void lp_accounts_charge(lp_live *live, uint32_t thread, lapse_frame_record *reco
         if (node->pass)
             charge(live, LP_ACCOUNT_PASS, nodes[node->pass - 1].site.name, 0,
                    (lp_account){.time = node->self});
-        if (node->site.flags & LP_SITE_PHASE && node->is_outermost) {
+        if (node->site.flags & LP_SITE_PHASE && !is_repeated(nodes, node, is_same_phase)) {
             add_phase(live, record,
                       (lapse_phase){node->site.name,
                                     node->thread == thread ? 0 : node->system_thread, node->total});

@@ -6,18 +6,20 @@
 #include <lapse/read.h>
 #include <math.h>
 
-enum { MAX_GROUPS = 256, MAX_ENTRIES = 65536, MAX_NESTED_READS = 8 };
+enum { MAX_GROUPS = 256, MAX_ENTRIES = 65536, MAX_RUNNING = 64, PATIENCE_MS = 1000 };
 
 typedef struct group {
     lapse_key name;
     lapse_group_fn *fill;
     void *user;
+    uint32_t running;
+    uint32_t last_runner; // a thread's system id
 } group;
 
+// A callback runs without the lock, since it may take the host's own, and a reader may hold those.
 typedef struct registry {
-    lp_lock lock;            // held during a callback, which may itself read or register
-    _Atomic uint32_t holder; // a thread's system id
-    uint32_t holds, count;
+    lp_lock lock;
+    uint32_t count;
     group groups[MAX_GROUPS];
 } registry;
 
@@ -30,18 +32,12 @@ struct lapse_group_writer {
 
 static registry *lock_registry(void) {
     registry *all = lp_extension_make(LP_EXTENSION_GROUPS, sizeof *all);
-    if (!all) return NULL;
-    const uint32_t thread = lp_thread_id();
-    if (LP_PEEK(&all->holder) != thread) lp_lock_acquire(&all->lock);
-    LP_PUT(&all->holder, thread);
-    all->holds++;
+    if (all) lp_lock_acquire(&all->lock);
     return all;
 }
 
-static void unlock_registry(registry *all) {
-    if (--all->holds > 0) return;
-    LP_PUT(&all->holder, 0);
-    lp_lock_release(&all->lock);
+static bool is_running_only_here(const group *found) {
+    return found->running == 1 && found->last_runner == lp_thread_id();
 }
 
 static group *find_group(registry *all, lapse_key name) {
@@ -58,9 +54,22 @@ lapse_result lapse_group_register(const char *name, lapse_group_fn *fill, void *
     if (!all) return LAPSE_ERR_MEMORY;
     group *place = find_group(all, key);
     if (!place && fill && all->count < MAX_GROUPS) place = &all->groups[all->count++];
-    if (place) *place = fill ? (group){key, fill, user} : all->groups[--all->count];
-    unlock_registry(all);
-    return place || !fill ? LAPSE_OK : LAPSE_ERR_MEMORY;
+    lapse_result result = place || !fill ? LAPSE_OK : LAPSE_ERR_MEMORY;
+    if (place) {
+        place->name = key;
+        place->fill = NULL;
+        for (int waited = 0;
+             place->running > 0 && !is_running_only_here(place) && result == LAPSE_OK; waited++) {
+            lp_lock_release(&all->lock);
+            lp_sleep_a_millisecond();
+            lp_lock_acquire(&all->lock);
+            if (waited == PATIENCE_MS) result = LAPSE_ERR_STATE;
+        }
+        place->fill = fill;
+        place->user = user;
+    }
+    lp_lock_release(&all->lock);
+    return result;
 }
 
 static void add_entry(lapse_group_writer *out, const char *key, bool is_group, double value) {
@@ -118,10 +127,20 @@ const lapse_group *lapse_group_read(const char *name) {
     registry *all = lock_registry();
     if (!all) return NULL;
     lapse_group_writer out = {0};
+    group *found = find_group(all, lapse_key_find(name));
+    const bool runs =
+        found && found->fill && found->running < MAX_RUNNING; // which ends a recursion
+    const group call = runs ? *found : (group){0};
+    if (runs) found->running++, found->last_runner = lp_thread_id();
+    lp_lock_release(&all->lock);
+
     if (name && strcmp(name, "memory") == 0) fill_memory(&out);
-    const group *found = find_group(all, lapse_key_find(name));
-    if (found && all->holds <= MAX_NESTED_READS) found->fill(&out, found->user);
-    unlock_registry(all);
+    if (runs) {
+        call.fill(&out, call.user);
+        lp_lock_acquire(&all->lock);
+        found->running--;
+        lp_lock_release(&all->lock);
+    }
     const lapse_group *frozen = freeze(&out);
     LP_RELEASE(&out.entries);
     LP_RELEASE(&out.keys);
@@ -141,9 +160,9 @@ const lapse_names *lapse_group_names(void) {
     names[0] = "memory";
     for (uint32_t i = 0; i < all->count; i++) {
         const char *name = lapse_key_name(all->groups[i].name);
-        if (strcmp(name, names[0]) != 0) names[list->count++] = name;
+        if (all->groups[i].fill && strcmp(name, names[0]) != 0) names[list->count++] = name;
     }
-    unlock_registry(all);
+    lp_lock_release(&all->lock);
     return list;
 }
 

@@ -78,8 +78,11 @@ static void describe_control(const lp_overhead *overhead, lapse_overhead *out) {
 lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames,
                                     double frame_time) {
     static const char *const names[LAPSE_TIERS] = {"frame",   "scopes", "hot scopes", "owners",
-                                                   "widgets", "passes", "tallies"};
-    const double hot_part_of_a_pair = 0.1; // as the benchmark finds
+                                                   "widgets", "passes", "tallies",    "spans"};
+    // In pairs of clock reads, as the benchmark finds.
+    static const double pairs[LAPSE_TIERS] = {
+        [LP_TIER_SCOPES] = 1,    [LP_TIER_HOT] = 0.1,    [LP_TIER_OWNERS] = 1.6,
+        [LP_TIER_WIDGETS] = 1.6, [LP_TIER_PASSES] = 1.6, [LP_TIER_SPANS] = 1.9};
     lapse_overhead out = {.method = LAPSE_MODEL, .armed_frames = frames};
     describe_control(overhead, &out);
 
@@ -89,13 +92,12 @@ lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames
                      .modelled = NAN, .hits = NAN};
     for (size_t tier = LP_TIER_FRAME + 1; tier < LAPSE_TIERS; tier++) {
         const double unit =
-            tier == LP_TIER_TALLIES
-                ? overhead->addition_ns
-                : overhead->clock_pair_ns * (tier == LP_TIER_HOT ? hot_part_of_a_pair : 1);
+            tier == LP_TIER_TALLIES ? overhead->addition_ns : overhead->clock_pair_ns * pairs[tier];
         const double hits = (double)overhead->hits[tier] / (double)frames;
         out.tiers[tier] = (lapse_tier){names[tier], out.method, hits * unit,
                                        .modelled = hits * unit, .hits = hits};
-        modelled += hits * unit;
+        if (tier == LP_TIER_SPANS) out.tiers[tier].method = LAPSE_MODEL; // control frames keep them
+        if (tier != LP_TIER_SPANS) modelled += hits * unit;
     }
     for (lapse_tier *tier = out.tiers; tier < out.tiers + LAPSE_TIERS; tier++) {
         if (tier->method == LAPSE_CONTROL && modelled > 0) tier->time *= out.measured / modelled;

@@ -61,7 +61,10 @@ static bool take_frames(void *self, const lp_frame_batch *batch) {
 }
 
 static bool take_timeline(void *self, const lp_batch *batch) {
-    return lp_fold_batch(&((lp_live *)self)->analysis, batch);
+    lp_live *live = self;
+    for (size_t i = 0; i < batch->event_count; i++)
+        live->spans += batch->events[i].kind == LP_EVENT_SPAN;
+    return lp_fold_batch(&live->analysis, batch);
 }
 
 // Keeps what one thread did in the frame. Its first sighting is its root, which is left out.
@@ -100,7 +103,7 @@ static bool fold(lp_live *live) {
     live->collector->view.source = lp_self_source();
     live->analysis.on_slice = take_slice;
     live->analysis.slice_user = live;
-    live->next_nodes.count = live->marks.frames.count = 0;
+    live->spans = live->next_nodes.count = live->marks.frames.count = 0;
     const lp_sink sink = {live, take_frames, take_timeline};
     const bool is_fine = lp_collect(live->collector, &sink, true) == LP_DONE &&
                          lp_analysis_reach_edge(&live->analysis);
@@ -123,6 +126,7 @@ static void add_frame(lp_live *live, const lp_frame *frame, const lp_frame_talli
     live->tallies.count = tallies->count;
     memcpy(live->tallies.rows, tallies->rows, tallies->count * sizeof *tallies->rows);
     live->overhead.hits[LP_TIER_TALLIES] += tallies->additions;
+    live->overhead.hits[LP_TIER_SPANS] += live->spans;
 
     live->frames++;
     lapse_frame_record *record = lp_live_record(live, 0);

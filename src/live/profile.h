@@ -52,7 +52,8 @@ typedef enum lp_tier {
     LP_TIER_OWNERS,
     LP_TIER_WIDGETS,
     LP_TIER_PASSES,
-    LP_TIER_TALLIES
+    LP_TIER_TALLIES,
+    LP_TIER_SPANS
 } lp_tier;
 
 enum { LP_CONTROL_PERIOD = 64, LP_PERIODS_NEEDED = 16, LP_PERIODS_KEPT = 256 };
@@ -78,6 +79,7 @@ typedef struct lp_live {
     lp_frame_list marks;    ///< Holds only the frame that has just finished.
     lp_frame_list unframed; ///< Stays empty: the analysis gets one edge at a time.
     int64_t last_folding;
+    size_t spans; ///< In the last fold.
     bool has_loss, was_control;
     lp_frame_nodes nodes, next_nodes;
     lp_frame_tallies tallies;

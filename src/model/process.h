@@ -35,6 +35,7 @@ typedef enum lp_refusal {
     LP_REFUSED_LONG_TEXTS, ///< Names and texts that were cut short.
     LP_REFUSED_RINGS,      ///< Rings that this reader could not reach.
     LP_REFUSED_SPANS,
+    LP_REFUSED_INSTANCES, ///< Calls of a widget that were counted for its type only.
     LP_REFUSALS
 } lp_refusal;
 

@@ -65,6 +65,10 @@ int64_t lp_unix_ns(void) {
     return read_clock(CLOCK_REALTIME);
 }
 
+void lp_sleep_a_millisecond(void) {
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
 // ---- Memory ----
 
 static void *map(size_t bytes, int flags, int file, uint64_t offset) {

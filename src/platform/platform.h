@@ -16,6 +16,7 @@ typedef pthread_key_t lp_thread_slot;
 bool lp_counter_is_steady(void);
 int64_t lp_monotonic_ns(void);
 int64_t lp_unix_ns(void);
+void lp_sleep_a_millisecond(void);
 
 // ---- Memory ----
 

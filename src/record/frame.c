@@ -133,25 +133,38 @@ static void resume(lp_stream *stream) {
     atomic_fetch_add_explicit(&lp_joined->epoch, 1, memory_order_relaxed);
 }
 
-void lapse_set_enabled(bool enabled) {
-    lp_recorder *recorder = lp_recorder_get();
-    if (!recorder) return;
-    LP_PUT(&recorder->is_in_control_frame, false);
+// Under the switch's lock.
+static void set_switch(lp_recorder *recorder, bool enabled) {
     if (enabled && !LP_GET(&recorder->enabled)) {
         for (size_t i = 0; i < LP_MAX_STREAMS; i++) resume(&recorder->streams[i]);
     }
     LP_PUT(&recorder->enabled, enabled);
+    LP_PUT(&recorder->is_in_control_frame, false);
 }
 
+void lapse_set_enabled(bool enabled) {
+    lp_recorder *recorder = lp_recorder_get();
+    if (!recorder) return;
+    lp_lock_acquire(&recorder->switch_lock);
+    set_switch(recorder, enabled);
+    lp_lock_release(&recorder->switch_lock);
+}
+
+// Asks twice, in case a control frame ends in between.
 bool lapse_is_enabled(void) {
-    return lp_is_on() || (lp_joined && LP_PEEK(&lp_joined->is_in_control_frame));
+    return lp_is_on() || (lp_joined && (LP_GET(&lp_joined->is_in_control_frame) || lp_is_on()));
 }
 
 void lp_control_frame_begin(void) {
-    LP_PUT(&lp_joined->is_in_control_frame, true);
+    lp_lock_acquire(&lp_joined->switch_lock);
+    if (lp_is_on()) LP_PUT(&lp_joined->is_in_control_frame, true);
     LP_PUT(&lp_joined->enabled, false);
+    lp_lock_release(&lp_joined->switch_lock);
 }
 
 void lp_control_frame_end(void) {
-    if (lp_joined && LP_PEEK(&lp_joined->is_in_control_frame)) lapse_set_enabled(true);
+    if (!lp_joined || !LP_PEEK(&lp_joined->is_in_control_frame)) return;
+    lp_lock_acquire(&lp_joined->switch_lock);
+    if (LP_PEEK(&lp_joined->is_in_control_frame)) set_switch(lp_joined, true);
+    lp_lock_release(&lp_joined->switch_lock);
 }

@@ -19,6 +19,7 @@ lp_recorder *lp_joined;
 
 static void init_locks(lp_recorder *recorder) {
     lp_lock_init(&recorder->lock);
+    lp_lock_init(&recorder->switch_lock);
     LP_PUT(&recorder->lock_holder, 0);
     for (size_t i = 0; i < LP_MAX_STREAMS; i++) lp_lock_init(&recorder->streams[i].lock);
     recorder->process = lp_process_id();

@@ -87,7 +87,9 @@ typedef struct lp_recorder {
     lp_names names;
 
     _Atomic(void *) extensions[LP_EXTENSIONS];
+    lp_lock switch_lock; ///< For changing `enabled` and the next together.
     _Atomic bool is_in_control_frame;
+    _Atomic uint32_t instances;
     _Atomic int64_t recent_frames[LP_RECENT_FRAMES]; ///< When each began, by its index.
     _Atomic uint32_t capacity;                       ///< Zero until the program chooses.
     _Atomic uint32_t lock_holder;                    ///< A thread's system id.

@@ -17,18 +17,20 @@ typedef struct lp_result {
     lapse_metadata metadata;
 } lp_result;
 
-/// A path of names. It is never removed: a reset only leaves it behind in an old generation.
+/// A path of names. A reset leaves it behind in an old generation, since open spans may need it.
 typedef struct lp_row {
     uint32_t name, site;
     struct lp_row *parent, *root;
     uint32_t generation;
     struct lp_row *first_child, *last_child, *next_sibling;
     uint64_t cycles, last_cycle;
-    double average_before; ///< Its last cycle.
+    struct lp_open_span *waiting; ///< The last of its spans to wait for a number. It may be stale.
+    bool is_needed;               ///< Only while reclaiming.
+    double average_before;        ///< Its last cycle.
 
     // Only in a root.
     lapse_tree_options options;
-    uint64_t cycles_begun, completed, abandoned;
+    uint64_t cycles_begun, completed, abandoned, refused;
     lapse_span update;
     lapse_completion *completions;
 
@@ -42,6 +44,8 @@ typedef struct lp_open_span {
     uint32_t generation;
     uint64_t cycle; ///< Zero until its root ends, in a tree that numbers at completion.
     uint64_t root_id;
+    lapse_span outer; ///< The current span before it was.
+    bool is_waiting;  ///< It has ended, and waits for that number.
     int64_t begin;
     lp_result result;
 } lp_open_span;
@@ -59,6 +63,7 @@ typedef struct lp_forest {
     double ns_per_tick;
     uint64_t reach;
     lp_open_span *oldest, *newest, *free;
+    lp_row *free_rows; ///< Linked by `next_sibling`. Each is its own parent.
     lp_listener listeners[LP_MAX_LISTENERS];
     uint16_t row_places[2 * LP_MAX_ROWS]; ///< By parent and name; an index plus one.
     lp_open_span spans[LP_MAX_SPANS];
@@ -78,6 +83,11 @@ lp_row *lp_row_find(lp_forest *forest, lp_row *parent, uint32_t name, bool creat
 
 /// Brings a row into its tree's present generation. Its parent must be there already.
 void lp_row_revive(lp_row *row);
+/// Frees the rows that resets left behind, and that no open span needs.
+void lp_rows_reclaim(lp_forest *forest);
+
+/// Combines two spans of one cycle.
+void lp_result_add(lp_result *sum, const lp_result *result);
 void lp_row_merge(lp_row *row, uint64_t cycle, const lp_result *result);
 double lp_row_average(const lp_row *row);
 void lp_row_add_completion(lp_row *root, const lp_result *result);

@@ -12,20 +12,47 @@ lp_forest *lp_forest_lock(void) {
     return forest;
 }
 
-lp_row *lp_row_find(lp_forest *forest, lp_row *parent, uint32_t name, bool creates) {
-    uint16_t *place;
-    for (uint64_t at = lp_mix((uintptr_t)parent, name);
-         *(place = &forest->row_places[at % LP_COUNT(forest->row_places)]); at++) {
-        lp_row *row = &forest->rows[*place - 1];
-        if (row->parent == parent && row->name == name) return row;
+// Where that row is listed, or else where it would be.
+static uint16_t *place_of(lp_forest *forest, const lp_row *parent, uint32_t name) {
+    for (uint64_t at = lp_mix((uintptr_t)parent, name);; at++) {
+        uint16_t *place = &forest->row_places[at % LP_COUNT(forest->row_places)];
+        if (*place == 0 ||
+            (forest->rows[*place - 1].parent == parent && forest->rows[*place - 1].name == name))
+            return place;
     }
-    if (!creates || forest->row_count == LP_MAX_ROWS) return NULL;
+}
+
+void lp_rows_reclaim(lp_forest *forest) {
+    for (const lp_open_span *open = forest->oldest; open; open = open->newer) {
+        for (lp_row *row = open->row; row && !row->is_needed; row = row->parent)
+            row->is_needed = true;
+    }
+    memset(forest->row_places, 0, sizeof forest->row_places);
+    forest->free_rows = NULL;
+    for (lp_row *row = forest->rows; row < forest->rows + forest->row_count; row++) {
+        if (row->parent != row && (row->is_needed || row->generation == row->root->generation)) {
+            *place_of(forest, row->parent, row->name) = (uint16_t)(row - forest->rows + 1);
+        } else {
+            row->parent = row;
+            row->next_sibling = forest->free_rows;
+            forest->free_rows = row;
+        }
+        row->is_needed = false;
+    }
+}
+
+lp_row *lp_row_find(lp_forest *forest, lp_row *parent, uint32_t name, bool creates) {
+    uint16_t *place = place_of(forest, parent, name);
+    if (*place != 0) return &forest->rows[*place - 1];
+    if (!creates || (forest->row_count == LP_MAX_ROWS && !forest->free_rows)) return NULL;
     const uint32_t site =
         lp_site_register_at_run_time((lp_site){name, 0, parent ? parent->site : 0, LP_SITE_SPAN});
     if (site == 0) return NULL;
 
-    lp_row *row = &forest->rows[forest->row_count++];
-    *place = (uint16_t)forest->row_count;
+    lp_row *row = forest->free_rows ? forest->free_rows : &forest->rows[forest->row_count++];
+    forest->free_rows = row->next_sibling;
+    *place = (uint16_t)(row - forest->rows + 1);
+    memset(row, 0, offsetof(lp_row, last));
     row->name = name;
     row->site = site;
     row->parent = parent;
@@ -64,6 +91,14 @@ double lp_row_average(const lp_row *row) {
                             : newest_weight * last + (1 - newest_weight) * row->average_before;
 }
 
+void lp_result_add(lp_result *sum, const lp_result *result) {
+    sum->time += result->time;
+    sum->is_skipped &= result->is_skipped;
+    if (result->is_skipped) memcpy(sum->reason, result->reason, sizeof result->reason);
+    for (uint32_t i = 0; i < result->metadata.count; i++)
+        lp_metadata_set(&sum->metadata, &result->metadata.values[i], true);
+}
+
 void lp_row_merge(lp_row *row, uint64_t cycle, const lp_result *result) {
     if (cycle < row->last_cycle) return;
     if (cycle > row->last_cycle) {
@@ -74,11 +109,7 @@ void lp_row_merge(lp_row *row, uint64_t cycle, const lp_result *result) {
         row->last.metadata.count = 0;
         row->last.is_skipped = true; // until any span of this cycle is not
     }
-    row->last.time += result->time;
-    row->last.is_skipped &= result->is_skipped;
-    if (result->is_skipped) memcpy(row->last.reason, result->reason, sizeof result->reason);
-    for (uint32_t i = 0; i < result->metadata.count; i++)
-        lp_metadata_set(&row->last.metadata, &result->metadata.values[i], true);
+    lp_result_add(&row->last, result);
 }
 
 void lp_row_add_completion(lp_row *root, const lp_result *result) {

@@ -50,6 +50,7 @@ static void release(lp_forest *forest, lp_open_span *open) {
     *(open->older ? &open->older->newer : &forest->oldest) = open->newer;
     *(open->newer ? &open->newer->older : &forest->newest) = open->older;
     open->id = 0;
+    open->is_waiting = false;
     open->newer = forest->free;
     forest->free = open;
 }
@@ -61,13 +62,34 @@ static void number_cycle(lp_forest *forest, const lp_open_span *root, uint64_t c
         if (open->root_id != root->root_id) continue;
         open->cycle = cycle;
         if (cycle == 0) open->generation = 0;
-        if (open->id != 0) continue;
+        if (!open->is_waiting) continue;
         if (cycle != 0) lp_row_merge(open->row, cycle, &open->result);
         release(forest, open);
     }
 }
 
+static void stop_being_current(const lp_open_span *open) {
+    lp_writer *writer = open->outer.id != 0 ? lp_writer_find() : NULL;
+    if (writer && writer->current_span.id == open->id) writer->current_span = open->outer;
+}
+
+// A row's spans wait for their root's number in one slot, so that a long cycle cannot take them
+// all.
+static void wait_for_number(lp_forest *forest, lp_open_span *open) {
+    lp_open_span *earlier = open->row->waiting;
+    if (earlier && earlier->is_waiting && earlier->row == open->row &&
+        earlier->root_id == open->root_id) {
+        lp_result_add(&earlier->result, &open->result);
+        release(forest, open);
+        return;
+    }
+    open->id = 0;
+    open->is_waiting = true;
+    open->row->waiting = open;
+}
+
 static void abandon(lp_forest *forest, lp_open_span *open) {
+    stop_being_current(open);
     open->row->root->abandoned += !is_from_before_reset(open);
     if (!open->row->parent && open->cycle == 0) number_cycle(forest, open, 0);
     release(forest, open);
@@ -90,6 +112,7 @@ static lp_open_span *acquire(lp_forest *forest, lp_row *row) {
     const uint64_t serial = ++forest->spans_begun << 3 | LP_PEEK(&lp_joined->generation) % 8;
     open->id = serial * LP_MAX_SPANS + (uint64_t)(open - forest->spans);
     open->row = row;
+    open->outer = inert;
     open->result.is_skipped = false;
     open->result.metadata.count = 0;
     open->begin = read_time(forest);
@@ -125,11 +148,19 @@ lapse_span lapse_span_begin_root(const char *tree) {
     return begin_cycle(tree, false);
 }
 
-lapse_span lapse_span_begin_update(const char *tree) {
-    const lapse_span span = begin_cycle(tree, true);
+static lapse_span make_current(lapse_span span) {
     lp_writer *writer = span.id != 0 ? lp_writer_get() : NULL;
-    if (writer) writer->current_span = span;
+    lp_forest *forest;
+    lp_open_span *open = writer ? lock_span(span, &forest) : NULL;
+    if (!open) return span;
+    open->outer = writer->current_span;
+    writer->current_span = span;
+    lp_lock_release(&forest->lock);
     return span;
+}
+
+lapse_span lapse_span_begin_update(const char *tree) {
+    return make_current(begin_cycle(tree, true));
 }
 
 lapse_span lapse_span_begin(lapse_span parent, const char *name) {
@@ -139,6 +170,7 @@ lapse_span lapse_span_begin(lapse_span parent, const char *name) {
     const lp_open_span *above = lock_span(parent, &forest);
     if (!above) return inert;
     lp_row *row = lp_row_find(forest, above->row, key, true);
+    above->row->root->refused += !row;
     if (!row) return refuse(forest);
     if (!is_from_before_reset(above)) lp_row_revive(row);
 
@@ -179,8 +211,8 @@ static void finish(lapse_span span, ending how, const char *reason) {
         number_cycle(forest, open, open->cycle);
     }
     if (counts && open->cycle != 0) lp_row_merge(row, open->cycle, &open->result);
-    open->id = 0;
-    if (!counts || open->cycle != 0) release(forest, open); // else it waits for its root's number
+    stop_being_current(open);
+    (counts && open->cycle == 0 ? wait_for_number : release)(forest, open);
 
     if (how != SKIPPED) lp_record_span(row->site, begin, time);
     if (counts && is_root) {
@@ -261,25 +293,8 @@ lapse_span lapse_span_update(const char *tree) {
     return update;
 }
 
-// The writer is looked up each time, since a fiber may come back on another thread.
-static void replace_current(lapse_span from, lapse_span to) {
-    lp_writer *writer = lp_writer_find();
-    if (writer && writer->current_span.id == from.id) writer->current_span = to;
-}
-
-void lapse_span_time(const char *name, void (*work)(void *user), void *user) {
-    const lapse_span parent = lapse_span_current(), span = lapse_span_begin(parent, name);
-    if (span.id != 0) replace_current(parent, span);
-    if (work) work(user);
-    if (span.id != 0) replace_current(span, parent);
-    lapse_span_end(span);
-}
-
-void lapse_span_time_with(lapse_span parent, const char *name,
-                          void (*work)(lapse_span span, void *user), void *user) {
-    const lapse_span span = lapse_span_begin(parent, name);
-    if (work) work(span, user);
-    lapse_span_end(span);
+lapse_span lapse_span_enter_(const char *name) {
+    return make_current(lapse_span_begin(lapse_span_current(), name));
 }
 
 lapse_result lapse_span_record(const char *track, const char *name, int64_t begin, int64_t end) {

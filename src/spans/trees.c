@@ -64,7 +64,8 @@ static lapse_tree *copy_tree(const lp_row *root) {
     find_over_budget(rows, count, LP_CARVE(&at, bool, count + 1));
     for (size_t i = 0; i < kept; i++)
         completions[i] = root->completions[(root->completed - kept + i) % LAPSE_COMPLETIONS_KEPT];
-    *tree = (lapse_tree){rows, count, completions, kept, root->completed, root->abandoned};
+    *tree = (lapse_tree){rows,         count, completions, kept, root->completed, root->abandoned,
+                         root->refused};
     return tree;
 }
 
@@ -137,9 +138,10 @@ void lapse_tree_reset(const char *tree) {
         root->generation++;
         root->first_child = root->last_child = NULL;
         root->cycles = root->last_cycle = root->cycles_begun = root->completed = root->abandoned =
-            0;
+            root->refused = 0;
         root->update = (lapse_span){0};
     }
+    if (forest->row_count > LP_MAX_ROWS / 2) lp_rows_reclaim(forest);
     lp_forest_unlock_and_notify(forest);
 }
 

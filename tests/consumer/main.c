@@ -46,6 +46,23 @@ static bool reads_itself(void) {
     return is_right;
 }
 
+#ifdef __cplusplus
+static bool survives_exceptions() {
+    const lapse_span update = lapse_span_begin_update("update");
+    try {
+        lapse_span_time(
+            "throws", [](void *) { throw 1; }, nullptr);
+    } catch (int) {
+    }
+    const lapse_tree *tree = lapse_tree_read("update");
+    const bool is_right = tree && tree->rows[1].cycles == 1 && lapse_span_current().id == update.id;
+    lapse_free(tree);
+    return is_right;
+}
+#else
+#define survives_exceptions() true
+#endif
+
 static int64_t no_time(void *user) {
     return user ? 1 : 0;
 }
@@ -73,7 +90,8 @@ int main(int argc, char **argv) {
         return saved == LAPSE_ERR_DISABLED && evaluated == 0 && !lapse_is_enabled() ? 0 : 1;
     const bool is_too_late = lapse_set_clock(no_time, argv) == LAPSE_ERR_STATE;
     return is_whole && is_too_late && saved == LAPSE_OK && lapse_frame_index() == 5 &&
-                   reads_itself() && lapse_now() > 0 && lapse_result_text(saved)[0]
+                   reads_itself() && survives_exceptions() && lapse_now() > 0 &&
+                   lapse_result_text(saved)[0]
                ? 0
                : 1;
 }
