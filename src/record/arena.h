@@ -184,7 +184,7 @@ typedef struct lp_arena {
     lp_ring pairs[LP_PAIR_LEVELS];
     lp_word pair_slots[LP_PAIR_LEVELS][LP_PAIR_SLOTS * LP_PAIR_WORDS];
 
-    lp_word refused[LP_REFUSALS];
+    lp_word refused[16];           ///< By lp_refusal, with room for more kinds.
     lp_word labels[LP_MAX_LABELS]; ///< value << 32 | name
     struct {
         lp_word what; ///< kind << 32 | site
@@ -195,6 +195,10 @@ typedef struct lp_arena {
     _Atomic uint32_t segment_count;
     lp_segment segments[LP_MAX_SEGMENTS];
 } lp_arena;
+
+// The command reads programs that were linked with other releases.
+_Static_assert(LP_REFUSALS <= 16 && sizeof(lp_arena) == 65576 && sizeof(lp_arena_thread) == 4240,
+               "a change of layout needs a new LP_ARENA_VERSION");
 
 LP_INLINE size_t lp_whole_granules(size_t bytes) {
     return (bytes + LP_GRANULE - 1) / LP_GRANULE * LP_GRANULE;
