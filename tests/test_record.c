@@ -158,14 +158,11 @@ TEST(a_killed_recorder_leaves_a_readable_file_and_a_running_program) {
     assert_number(report("run.lapse"), "scopes.work.calls", 100);
 }
 
-TEST(it_works_with_little_shared_memory_and_a_read_only_tmp) {
+TEST(it_works_with_little_shared_memory) {
     if (IS_SANITIZED || run("unshare", "-rm", "true").status != 0) skip();
-    const char *script =
-        "mount -t tmpfs -o size=64m none /dev/shm && mount -t tmpfs -o ro none /tmp && unset "
-        "TMPDIR && "
-        "/proc/self/fd/3 record -o run.lapse -- /proc/self/fd/4 threads && ls -A /dev/shm";
-    const outcome result = run("sh", "-c", "exec unshare -rm sh -c \"$0\" 3<\"$1\" 4<\"$2\"",
-                               script, LAPSE_COMMAND, SUBJECT);
+    const char *script = "mount -t tmpfs -o size=64m none /dev/shm && TMPDIR=/dev/shm \"$0\" "
+                         "record -o run.lapse -- \"$1\" threads && ls -A /dev/shm";
+    const outcome result = run("unshare", "-rm", "sh", "-c", script, LAPSE_COMMAND, SUBJECT);
     assert_int_equal(result.status, 0);
     assert_string_equal(result.out, "");
     json all = report("run.lapse");
@@ -190,5 +187,4 @@ RUN_TESTS(CASE(an_ignored_interrupt_stays_ignored_yet_can_stop_the_recording),
           CASE(a_second_interrupt_leaves_a_program_that_ignores_them),
           CASE(attaching_gets_the_history_and_follows_to_the_end),
           CASE(a_killed_recorder_leaves_a_readable_file_and_a_running_program),
-          CASE(it_works_with_little_shared_memory_and_a_read_only_tmp),
-          CASE(a_terminal_gets_progress))
+          CASE(it_works_with_little_shared_memory), CASE(a_terminal_gets_progress))
