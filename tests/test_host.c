@@ -136,7 +136,7 @@ TEST(a_limit_on_file_size_does_not_kill_the_host) {
 }
 
 TEST(without_memory_scopes_are_counted_as_refused) {
-    if (IS_SANITIZED) return; // their own memory cannot be limited
+    if (IS_SANITIZED) skip(); // their own memory cannot be limited
     struct rlimit limit;
     getrlimit(RLIMIT_AS, &limit);
     lapse_label("the arena", "exists");

@@ -367,6 +367,8 @@ TEST(overhead_is_modelled_until_control_frames_have_measured_it) {
     for (size_t i = 0; i < count; i++)
         assert_true(frames[i].number % 64 != 0 && !frames[i].has_loss);
     assert_number(save_and_report(), "frames.with_loss", 16);
+    paced_frames(250 * 64);
+    assert_int_equal(profile()->overhead.periods, 256);
 }
 
 static int loader_reads;

@@ -30,7 +30,6 @@ typedef enum lapse_result {
     LAPSE_ERR_ARGUMENT, ///< An argument is null or out of range.
     LAPSE_ERR_MEMORY,   ///< Out of memory.
     LAPSE_ERR_FILE,     ///< A file could not be read or written; errno says why.
-    LAPSE_ERR_FORMAT,   ///< Data is damaged, or is not from lapse.
     LAPSE_ERR_STATE,    ///< It is too late for this call.
     LAPSE_ERR_DISABLED  ///< The program was built with LAPSE_DISABLE.
 } lapse_result;
