@@ -278,6 +278,24 @@ TEST(a_flow_picks_the_job_that_the_frame_queued) {
     assert_has(lapse("report", "run.lapse").out, "queued by queue path  test_hitches.c:");
 }
 
+TEST(the_job_comes_before_the_workers_that_waited_for_it) {
+    helper workers[3];
+    use_fake_clock();
+    for (size_t i = 0; i < COUNT(workers); i++) hire(&workers[i], "worker");
+    for (int frame = 1; frame <= 50; frame++) {
+        lapse_frame();
+        const lapse_scope wait = lapse_begin_named("wait");
+        for (size_t i = 0; i < COUNT(workers); i++)
+            switch_to(&workers[i], i ? "rendezvous" : "job");
+        pass(frame == 30 ? 50 * MS : MS);
+        for (size_t i = 0; i < COUNT(workers); i++) switch_to(&workers[i], ""), pass(US);
+        lapse_end(wait);
+        pass(4 * MS);
+    }
+    for (size_t i = 0; i < COUNT(workers); i++) switch_to(&workers[i], NULL);
+    assert_text(save_and_report(), "hitches.0.causes.1.name", "job");
+}
+
 // ---- The real clock ----
 
 static void *sleepy_job(void *unused) {
@@ -370,7 +388,8 @@ TEST(time_in_a_gap_is_nobodys_self_time) {
     assert_number(all, "scopes.root.self_ms", 0);
 }
 
-RUN_TESTS(CASE(a_flow_picks_the_job_that_the_frame_queued),
+RUN_TESTS(CASE(the_job_comes_before_the_workers_that_waited_for_it),
+          CASE(a_flow_picks_the_job_that_the_frame_queued),
           CASE(a_job_that_always_fills_the_frame_is_named),
           CASE(a_job_is_judged_over_the_whole_pool),
           CASE(a_job_may_signal_before_its_scope_ends_and_steady_work_is_no_job),

@@ -98,6 +98,20 @@ static evidence weigh(const lp_analysis *analysis, const lp_hitch *hitch, const 
     return coincides && is_unusual && !is_same_work ? ENDED_THE_WAIT : NONE;
 }
 
+// Workers at a barrier leave it just after the job that held them up, and may add up to more.
+static void put_the_first_to_end_first(lp_hitch *hitch) {
+    lp_cause *others = hitch->others.items;
+    for (size_t i = 1; i < hitch->others.count; i++) {
+        const lp_cause *stall = &hitch->causes.items[0], earlier = others[i];
+        const int64_t lead = others[0].end - earlier.end;
+        if (lead <= 0 || lead > (stall->end - stall->begin) / 50 ||
+            earlier.excess < stall->excess / 2)
+            continue;
+        others[i] = others[0];
+        others[0] = earlier;
+    }
+}
+
 // Leaves in `others` only the largest few of those with the best evidence.
 static void name_the_awaited(const lp_analysis *analysis, lp_hitch *hitch, bool is_waiting) {
     lp_cause *others = hitch->others.items;
@@ -114,6 +128,7 @@ static void name_the_awaited(const lp_analysis *analysis, lp_hitch *hitch, bool 
         others[i] = swapped;
     }
     lp_causes_truncate(&hitch->others, named);
+    put_the_first_to_end_first(hitch);
     hitch->was_waited_for = named > 0 && best != RAN_MEANWHILE;
 }
 
