@@ -43,8 +43,8 @@ LP_NOINLINE static size_t fold_plain_edges(const lp_analysis *analysis, lp_track
     const uint32_t *edges = batch->edges;
     const int64_t *times = batch->times, slice_end = track->slice_end, from = analysis->from;
     lp_node *nodes = analysis->nodes.items;
-    lp_call *call = &LP_LAST(&track->calls), *const deepest =
-                                                 track->calls.items + track->calls.capacity - 1;
+    lp_call *call = &LP_LAST(&track->calls);
+    const lp_call *deepest = track->calls.items + track->calls.capacity - 1;
     lp_node *node = &nodes[call->node];
     int64_t now = track->now;
     if (times[at] < now) return at;
@@ -133,7 +133,7 @@ static bool fold_span(lp_analysis *analysis, const lp_event *event) {
 static bool fold_series(lp_analysis *analysis, const lp_event *event) {
     const bool is_mark = event->kind == LP_EVENT_MARK;
     if (event->time < analysis->from || event->time >= analysis->to) return true;
-    const uint64_t key = lp_child_key(is_mark, analysis->process->sites.items[event->site].name);
+    const uint64_t key = lp_child_key(is_mark, lp_name_of(analysis, event->site));
     uint32_t place = lp_map_get(&analysis->series_places, key);
     if (place == 0) {
         const lp_series_row first = {

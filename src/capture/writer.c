@@ -158,13 +158,9 @@ static bool take_timeline(void *self, const lp_batch *batch) {
     return true;
 }
 
-lp_sink lp_process_writer_sink(lp_process_writer *writer) {
-    return (lp_sink){writer, take_frames, take_timeline};
-}
-
 bool lp_process_writer_collect(lp_process_writer *writer, lp_collector *collector,
                                bool is_running) {
-    const lp_sink sink = lp_process_writer_sink(writer);
+    const lp_sink sink = {writer, take_frames, take_timeline};
     return lp_collect(collector, &sink, is_running) == LP_DONE || out_of_memory(writer);
 }
 

@@ -26,9 +26,6 @@ typedef struct lp_process_writer {
     lp_map thread_places; ///< From a thread's id to its place in `threads`, plus one.
 } lp_process_writer;
 
-/// Every time in the batches must be a multiple of the process's time unit.
-lp_sink lp_process_writer_sink(lp_process_writer *writer);
-
 /// Takes what is new from the collector whose process this is.
 bool lp_process_writer_collect(lp_process_writer *writer, lp_collector *collector, bool is_running);
 

@@ -93,10 +93,9 @@ static lp_outcome give_stretch(lp_collector *collector, lp_cursor *cursor,
     collector->scopes += stretch->scope_end - cursor->next.scope - builder->lost_scopes;
     for (size_t i = 0; i < batch->event_count; i++) {
         const lp_event *event = &batch->events[i];
-        const bool is_loss = event->kind == LP_EVENT_LOSS;
-        if (is_loss) collector->lost[event->loss.kind] += event->loss.count;
+        if (event->kind == LP_EVENT_LOSS) collector->lost[event->loss.kind] += event->loss.count;
         if (event->kind == LP_EVENT_SPAN) continue; // its times may be the program's own
-        observe(collector, event->time + (is_loss ? event->loss.duration : 0));
+        observe(collector, event->time + lp_event_duration(event));
     }
     const bool is_wanted =
         is_news || batch->edge_count > 0 || batch->event_count > 0 || collector->gives_idle_threads;

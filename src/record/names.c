@@ -144,7 +144,7 @@ uint32_t lp_site_register(lapse_site_ *site) {
 
 // Zero, and counted, if there is no room.
 LP_INLINE uint32_t register_at_run_time(const char *bytes, size_t length, bool is_site) {
-    lp_recorder *recorder = lp_joined ? lp_joined : lp_recorder_get();
+    lp_recorder *recorder = lp_recorder_get();
     if (!recorder) return 0;
     uint32_t id = lp_name_find(&recorder->names, bytes, length, is_site);
     if (id == 0 && !LP_GET(&recorder->names.refuses_run_time_names) && lp_recorder_enter()) {

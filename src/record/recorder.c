@@ -69,8 +69,8 @@ LP_AT_LOAD static void join(void) {
     lp_host_restore(host);
 }
 
-lp_recorder *lp_recorder_get(void) {
-    if (LP_UNLIKELY(!lp_joined)) join();
+lp_recorder *lp_recorder_join_early(void) {
+    join();
     return lp_joined;
 }
 

@@ -110,12 +110,17 @@ typedef struct lp_recorder {
 /// Set by the time that this copy has given any thread a writer.
 extern lp_recorder *lp_joined;
 
+/// For use before this copy's own constructor has run.
+lp_recorder *lp_recorder_join_early(void);
+
 /// Null only if there was no memory at all.
-lp_recorder *lp_recorder_get(void);
+LP_INLINE lp_recorder *lp_recorder_get(void) {
+    return LP_UNLIKELY(!lp_joined) ? lp_recorder_join_early() : lp_joined;
+}
 
 /// Whether scopes are being recorded right now.
 LP_INLINE bool lp_is_on(void) {
-    const lp_recorder *recorder = lp_joined ? lp_joined : lp_recorder_get();
+    const lp_recorder *recorder = lp_recorder_get();
     return recorder && LP_PEEK(&recorder->enabled);
 }
 

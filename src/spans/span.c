@@ -194,7 +194,6 @@ static void copy_short_text(char to[LAPSE_SHORT_TEXT], const char *text) {
 typedef enum ending { ENDED, COMPLETED, SKIPPED } ending;
 
 static void finish(lapse_span span, ending how, const char *reason) {
-
     lp_forest *forest;
     lp_open_span *open = lock_span(span, &forest);
     if (!open) return;
@@ -212,7 +211,11 @@ static void finish(lapse_span span, ending how, const char *reason) {
     }
     if (counts && open->cycle != 0) lp_row_merge(row, open->cycle, &open->result);
     stop_being_current(open);
-    (counts && open->cycle == 0 ? wait_for_number : release)(forest, open);
+    if (counts && open->cycle == 0) {
+        wait_for_number(forest, open);
+    } else {
+        release(forest, open);
+    }
 
     if (how != SKIPPED) lp_record_span(row->site, begin, time);
     if (counts && is_root) {
@@ -307,7 +310,7 @@ lapse_result lapse_span_record(const char *track, const char *name, int64_t begi
             ? lp_site_register_at_run_time((lp_site){lp_name_register(name), 0, root, LP_SITE_SPAN})
             : 0;
     if (site == 0) {
-        refuse(NULL);
+        lp_count_refusal(LP_REFUSED_SPANS);
         return LAPSE_ERR_MEMORY;
     }
     lp_record_span(site, begin, end - begin);
