@@ -17,7 +17,7 @@ all: setup
 	@$(call build,release)
 
 setup:
-	@scripts/setup.sh build
+	@scripts/setup.sh build drivers
 
 demo: all
 	$(BUILD)/release/lapse record -o $(BUILD)/demo.lapse -- $(BUILD)/release/examples/game
@@ -29,22 +29,22 @@ install: all
 test: test-plain test-asan test-tsan
 
 test-plain:
-	@scripts/setup.sh build test
+	@scripts/setup.sh build drivers test
 	@$(call build,test,$(TESTS))
 	@$(call run_tests,test)
 
 test-asan:
-	@scripts/setup.sh build test
+	@scripts/setup.sh build drivers test
 	@$(call build,asan,$(TESTS) -DLAPSE_SANITIZE=$(ASAN))
 	@$(call run_tests,asan)
 
 test-tsan:
-	@scripts/setup.sh build test
+	@scripts/setup.sh build drivers test
 	@$(call build,tsan,$(TESTS) -DLAPSE_SANITIZE=thread)
 	@$(call run_tests,tsan)
 
 bench:
-	@scripts/setup.sh build bench
+	@scripts/setup.sh build drivers bench
 	@$(call build,bench,-DLAPSE_BUILD_BENCH=ON -DCMAKE_PREFIX_PATH="$$(scripts/peer.sh tracy $(BUILD))")
 	@cd $(BUILD)/bench/bench && ./bench
 

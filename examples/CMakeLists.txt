@@ -4,6 +4,43 @@ foreach(name profile trees)
   target_link_libraries(${name} PRIVATE lapse::lapse Threads::Threads)
 endforeach()
 
+# Each renderer is a library, since the tests and the benchmark drive them too.
+function(add_renderer api)
+  list(TRANSFORM ARGN PREPEND ${api}/)
+  add_library(${api}_renderer STATIC ${ARGN})
+  target_include_directories(${api}_renderer PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/shaders)
+  target_link_libraries(${api}_renderer PUBLIC lapse::${api})
+  add_executable(${api}_example render_loop.c)
+  target_link_libraries(${api}_example PRIVATE ${api}_renderer)
+  set_target_properties(${api}_example PROPERTIES OUTPUT_NAME ${api})
+endfunction()
+
+lapse_find(EGL EGL/egl.h libegl-dev)
+lapse_find(GLESv2 GLES3/gl3.h libgles-dev)
+if(TARGET lapse_EGL AND TARGET lapse_GLESv2)
+  add_renderer(opengl context.c renderer.c scene.c)
+  target_link_libraries(opengl_renderer PUBLIC ${LAPSE_EGL_LIBRARY} ${LAPSE_GLESv2_LIBRARY})
+else()
+  message(STATUS "Not building the OpenGL example: it needs libegl-dev and libgles-dev")
+endif()
+
+find_library(LAPSE_vulkan_LIBRARY vulkan)
+find_program(LAPSE_GLSLANG glslangValidator)
+if(TARGET lapse_vulkan AND LAPSE_vulkan_LIBRARY AND LAPSE_GLSLANG)
+  add_renderer(vulkan device.c renderer.c scene.c)
+  target_link_libraries(vulkan_renderer PUBLIC ${LAPSE_vulkan_LIBRARY})
+  foreach(shader glow.comp julia.frag screen.vert)
+    string(MAKE_C_IDENTIFIER ${shader} array)
+    add_custom_command(OUTPUT shaders/${shader}.h DEPENDS vulkan/${shader}
+      COMMAND ${CMAKE_COMMAND} -E make_directory shaders
+      COMMAND ${LAPSE_GLSLANG} -V --quiet --vn ${array} -o shaders/${shader}.h
+              ${CMAKE_CURRENT_SOURCE_DIR}/vulkan/${shader})
+    target_sources(vulkan_renderer PRIVATE shaders/${shader}.h)
+  endforeach()
+else()
+  message(STATUS "Not building the Vulkan example: it needs libvulkan-dev and glslang-tools")
+endif()
+
 lapse_find(chipmunk chipmunk/chipmunk.h libchipmunk-dev)
 lapse_find(z zlib.h zlib1g-dev)
 if(NOT TARGET lapse_chipmunk OR NOT TARGET lapse_z)

@@ -1,12 +1,13 @@
 #!/bin/sh
-# Installs the Debian packages that are missing for some jobs: setup.sh build|test|bench|lint...
+# Installs the Debian packages that are missing for some jobs: setup.sh JOB...
 set -eu
 
 packages_for() {
     case $1 in
     build) echo gcc libc6-dev cmake ninja-build libzstd-dev libpopt-dev libyajl-dev libcsv-dev \
-        libchipmunk-dev zlib1g-dev ;;
-    test) echo libcmocka-dev g++ clang pkg-config make bsdutils ;;
+        libchipmunk-dev zlib1g-dev libvulkan-dev glslang-tools libegl-dev libgles-dev ;;
+    drivers) echo mesa-vulkan-drivers libegl-mesa0 libgl1-mesa-dri ;;
+    test) echo libcmocka-dev g++ clang pkg-config make bsdutils vulkan-validationlayers ;;
     bench) echo g++ libmicroprofile-dev ;;
     lint) echo clang-format clang-tidy shellcheck ;;
     esac

@@ -1,17 +1,20 @@
 set(library_sources
     platform/linux.c
-    model/array.c model/map.c model/process.c
-    record/clock.c record/event.c record/extension.c record/fiber.c record/frame.c record/hot.c
-    record/label.c record/leak.c record/mishap.c record/names.c record/recorder.c record/result.c
-    record/role.c record/scope.c record/tally.c record/writer.c
+    model/array.c model/gpu_sample.c model/map.c model/process.c
+    record/clock.c record/event.c record/extension.c record/fiber.c record/frame.c record/gpu_log.c
+    record/hot.c record/label.c record/leak.c record/mishap.c record/names.c record/recorder.c
+    record/result.c record/role.c record/scope.c record/tally.c record/writer.c
     spans/rows.c spans/span.c spans/trees.c
     collect/collector.c collect/edges.c collect/events.c collect/snapshot.c collect/timebase.c
     collect/view.c
     capture/block_writer.c capture/crc.c capture/encode.c capture/writer.c
     analyze/analysis.c analyze/blame.c analyze/excess.c analyze/fold.c analyze/frames.c
-    analyze/history.c analyze/pool.c analyze/rank.c analyze/slice.c analyze/tree.c
-    live/accounts.c live/groups.c live/overhead.c live/profile.c live/read.c live/samples.c
-    live/save.c live/self.c)
+    analyze/gpu.c analyze/history.c analyze/limit.c analyze/pool.c analyze/rank.c analyze/slice.c
+    analyze/tree.c
+    live/accounts.c live/groups.c live/overhead.c live/passes.c live/profile.c live/read.c
+    live/samples.c live/save.c live/self.c
+    gpu/calibration.c gpu/context.c gpu/device.c gpu/frame.c gpu/list.c gpu/resolve.c gpu/submit.c
+    gpu/timer.c gpu/tree.c)
 
 if(LAPSE_USE_ZSTD)
   lapse_find(zstd zstd.h libzstd-dev)
@@ -54,6 +57,28 @@ if(BUILD_SHARED_LIBS)
   target_link_libraries(lapse INTERFACE lapse_shared)
 else()
   target_link_libraries(lapse INTERFACE lapse_static)
+endif()
+
+# lapse_add_part(<name> <source>...) makes lapse::<name>, which uses only the public headers. It is
+# static, and small, so that it goes with either kind of library.
+function(lapse_add_part name)
+  add_library(lapse_${name} STATIC ${ARGN})
+  add_library(lapse::${name} ALIAS lapse_${name})
+  target_link_libraries(lapse_${name} PUBLIC lapse)
+  set_target_properties(lapse_${name} PROPERTIES
+    OUTPUT_NAME lapse-${name} EXPORT_NAME ${name} C_STANDARD 11 C_VISIBILITY_PRESET hidden
+    POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set_property(GLOBAL APPEND PROPERTY LAPSE_PARTS ${name})
+endfunction()
+
+lapse_add_part(opengl gpu/opengl.c gpu/opengl_tallies.c)
+
+find_path(LAPSE_vulkan_INCLUDE_DIR vulkan/vulkan_core.h HINTS $ENV{VULKAN_SDK}/include)
+if(LAPSE_vulkan_INCLUDE_DIR)
+  lapse_add_part(vulkan gpu/vulkan.c)
+  target_include_directories(lapse_vulkan SYSTEM PUBLIC $<BUILD_INTERFACE:${LAPSE_vulkan_INCLUDE_DIR}>)
+else()
+  message(STATUS "Not building lapse::vulkan: it needs Vulkan's headers (libvulkan-dev)")
 endif()
 
 if(LAPSE_BUILD_CLI)

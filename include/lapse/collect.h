@@ -6,7 +6,7 @@
 #ifndef LAPSE_COLLECT_H
 #define LAPSE_COLLECT_H
 
-#include "lapse.h"
+#include "gpu_sample.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -37,6 +37,9 @@ typedef struct lapse_thread_samples {
 typedef struct lapse_collection {
     const lapse_thread_samples *threads; ///< Idle and exited threads too.
     size_t count;
+    const lapse_gpu_sample *gpu_samples; ///< In the order in which they were collected.
+    size_t gpu_sample_count;
+    uint64_t gpu_samples_dropped; ///< Overwritten before these.
 } lapse_collection;
 
 #if LAPSE_SUPPORTED
@@ -64,7 +67,7 @@ LAPSE_API lapse_result lapse_reader_reset(lapse_reader *reader);
 // clang-format off
 LAPSE_INLINE_ lapse_reader *lapse_reader_create(void) { return LAPSE_NULL_; }
 LAPSE_INLINE_ void lapse_reader_destroy(lapse_reader *reader) { (void)reader; }
-LAPSE_INLINE_ lapse_result lapse_collect(lapse_reader *reader, lapse_collection *out) { (void)reader; out->threads = LAPSE_NULL_; out->count = 0; return LAPSE_ERR_DISABLED; }
+LAPSE_INLINE_ lapse_result lapse_collect(lapse_reader *reader, lapse_collection *out) { (void)reader; out->threads = LAPSE_NULL_; out->gpu_samples = LAPSE_NULL_; out->count = out->gpu_sample_count = 0; out->gpu_samples_dropped = 0; return LAPSE_ERR_DISABLED; }
 LAPSE_INLINE_ uint64_t lapse_reader_dropped(lapse_reader *reader) { (void)reader; return 0; }
 LAPSE_INLINE_ lapse_result lapse_reader_reset(lapse_reader *reader) { (void)reader; return LAPSE_ERR_DISABLED; }
 // clang-format on

@@ -37,11 +37,12 @@ typedef struct lapse_phase {
 typedef struct lapse_frame_record {
     uint64_t number;
     int64_t begin, time;
-    int64_t idle;    ///< In waiting phases, on the frame's own thread.
-    int64_t owners;  ///< The total of all owners.
-    int64_t widgets; ///< The total of all widgets.
-    int64_t gpu;     ///< Absent until lapse_set_gpu_time gives it.
-    bool has_loss;   ///< Some scopes or phases are missing, though `time` is right.
+    int64_t idle;        ///< In waiting phases, on the frame's own thread.
+    int64_t owners;      ///< The total of all owners.
+    int64_t widgets;     ///< The total of all widgets.
+    int64_t gpu;         ///< How long the GPU was busy with it. Absent until that is known.
+    int64_t gpu_latency; ///< From its first submission until that was known, or absent.
+    bool has_loss;       ///< Some scopes or phases are missing, though `time` is right.
     uint32_t phase_count;
     lapse_phase phases[LAPSE_MAX_PHASES];
 } lapse_frame_record;
@@ -80,10 +81,10 @@ typedef struct lapse_widget {
     int64_t total, self; ///< With and without the widgets inside it.
 } lapse_widget;
 
+/// Each time is without the passes inside it, and is absent if that side was not measured.
 typedef struct lapse_pass {
     const char *name;
-    int64_t cpu; ///< Without the passes inside it.
-    int64_t gpu; ///< Absent: lapse does not time the GPU.
+    int64_t cpu, gpu;
 } lapse_pass;
 
 typedef struct lapse_tally_row {
@@ -102,10 +103,10 @@ typedef struct lapse_tier {
     const char *name;
     lapse_method method;
     double time, share;
-    double modelled, hits; ///< Absent for the tier that is timed directly.
+    double modelled, hits; ///< Absent for the tiers that are timed directly.
 } lapse_tier;
 
-enum { LAPSE_TIERS = 8 };
+enum { LAPSE_TIERS = 9 };
 
 typedef struct lapse_overhead {
     double total, share;   ///< The share is of the history's mean frame time.
@@ -124,15 +125,17 @@ typedef struct lapse_profile {
     double idle_share;
     double fps, average; ///< These five are over the history.
     int64_t min, max, p95;
-    uint64_t gpu_frame;     ///< The newest frame that has a GPU time, or zero.
-    int64_t gpu;            ///< That time.
+    uint64_t gpu_frame;       ///< The newest frame that has a GPU time, or zero.
+    int64_t gpu, gpu_latency; ///< Of that frame.
+    lapse_frame_record
+        pass_frame;         ///< The newest with GPU results if that is recent; else the last.
     uint64_t rows_left_out; ///< How often a phase, owner, widget or pass found its table full.
 
     const lapse_node *nodes;
     const lapse_owner *owners;         ///< Most expensive first.
     const lapse_widget *widgets;       ///< By self time.
     const lapse_widget *top_instances; ///< By self time.
-    const lapse_pass *passes;          ///< In order of first use.
+    const lapse_pass *passes;          ///< Those of `pass_frame`, in order of first use.
     const lapse_tally_row *tallies;
     size_t node_count, owner_count, widget_count, top_instance_count, pass_count, tally_count;
     lapse_overhead overhead;
@@ -225,13 +228,18 @@ LAPSE_API const lapse_profile *lapse_profile_read(void);
 /// Copies the newest `count` frames, or as many as there are, oldest first. Returns how many.
 LAPSE_API size_t lapse_history(lapse_frame_record *frames, size_t count);
 
+/// Copies up to `count` passes of one of the history's newest 1,024 frames, with the GPU times that
+/// have arrived. Returns how many there are. Their names last for the life of the process.
+LAPSE_API size_t lapse_frame_passes(uint64_t frame, lapse_pass *passes, size_t count);
+
 /// Sets how many frames the history keeps, from 1 to LAPSE_MAX_HISTORY, and resets the profile.
 LAPSE_API lapse_result lapse_set_history(uint32_t frames);
 
 /// Clears the history, the averages and peaks, and the overhead. Captures are not affected.
 LAPSE_API void lapse_profile_reset(void);
 
-/// Gives a frame its GPU time, which may be zero. False if the history does not have that frame.
+/// Gives a frame in the history a GPU time, which may be zero. False if it is not there. Unlike a
+/// lapse_gpu_sample, it does not reach captures.
 LAPSE_API bool lapse_set_gpu_time(uint64_t frame, int64_t time);
 
 /// While armed, switches recording off for every 64th frame, to measure what it costs.
@@ -286,6 +294,7 @@ LAPSE_INLINE_ void lapse_free(const void *snapshot) { (void)snapshot; }
 LAPSE_INLINE_ double lapse_fps(void) { const double zero = 0; return zero / zero; }
 LAPSE_INLINE_ const lapse_profile *lapse_profile_read(void) { return LAPSE_NULL_; }
 LAPSE_INLINE_ size_t lapse_history(lapse_frame_record *frames, size_t count) { (void)frames; (void)count; return 0; }
+LAPSE_INLINE_ size_t lapse_frame_passes(uint64_t frame, lapse_pass *passes, size_t count) { (void)frame; (void)passes; (void)count; return 0; }
 LAPSE_INLINE_ lapse_result lapse_set_history(uint32_t frames) { (void)frames; return LAPSE_ERR_DISABLED; }
 LAPSE_INLINE_ void lapse_profile_reset(void) {}
 LAPSE_INLINE_ bool lapse_set_gpu_time(uint64_t frame, int64_t time) { (void)frame; (void)time; return false; }

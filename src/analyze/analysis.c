@@ -87,8 +87,12 @@ static bool take_timeline(void *self, const lp_batch *batch) {
     return lp_fold_batch(self, batch);
 }
 
+static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
+    return lp_gpu_fold(self, batch);
+}
+
 lp_sink lp_analysis_sink(lp_analysis *analysis) {
-    return (lp_sink){.self = analysis, .timeline = take_timeline};
+    return (lp_sink){.self = analysis, .timeline = take_timeline, .gpu = take_gpu_samples};
 }
 
 void lp_analysis_set_edge(lp_analysis *analysis, int64_t time) {
@@ -215,11 +219,13 @@ bool lp_analysis_finish(lp_analysis *analysis) {
         analysis->frames[i].has_loss |= analysis->frames[i].end > complete_until;
         analysis->frames_with_loss += analysis->frames[i].has_loss;
     }
+    if (!lp_gpu_finish(analysis)) return false;
     for (size_t i = 0; i < analysis->hitches.count; i++) {
         lp_hitch *hitch = &analysis->hitches.items[i];
         hitch->is_unexplained |= hitch->frame->end > complete_until || hitch->frame->was_paused;
         lp_pool_finish(hitch);
         lp_blame(analysis, hitch);
+        lp_limit_find(analysis, hitch);
     }
     LP_SORT(&analysis->hitches, by_time_longest_first);
     LP_SORT(&analysis->spans, by_span_total);
@@ -239,6 +245,7 @@ void lp_analysis_release(lp_analysis *analysis) {
         lp_track_destroy(analysis->threads.items[i].track);
         LP_RELEASE(&analysis->threads.items[i].open);
     }
+    lp_gpu_release(&analysis->gpu);
     LP_RELEASE(&analysis->hitches);
     LP_RELEASE(&analysis->threads);
     LP_RELEASE(&analysis->nodes);

@@ -1,11 +1,10 @@
 // Every figure that lapse shows, computed in one pass over a process's timelines.
-// The frames come first; after them, threads may come in any order.
+// The frames come first; after them, GPU samples and threads may come in any order.
 
 #ifndef LP_ANALYSIS_H
 #define LP_ANALYSIS_H
 
-#include "analyze/frames.h"
-#include "model/map.h"
+#include "analyze/gpu.h"
 #include "model/process.h"
 
 enum {
@@ -20,7 +19,7 @@ typedef struct lp_query {
     int64_t warmup;                   ///< Leaves out this much from the start of the data.
     int64_t budget;
     bool explains_every_frame; ///< Hitch or not.
-    bool keeps_details;        ///< Each hot period and span, for exports.
+    bool keeps_details;        ///< Each hot period, span and GPU sample, for exports.
     bool has_unmarked_frames;  ///< Not from frame marks, so hot tallies can span them.
 } lp_query;
 
@@ -42,7 +41,7 @@ typedef struct lp_cause {
     int64_t usual; ///< Absent if no whole frame came before.
     uint64_t calls, usual_calls;
     lp_cause_kind kind;
-    bool is_estimate;
+    bool is_estimate, is_in_gpu_pass;
     lp_note note;               ///< Of the call that held its longest stretch.
     int64_t begin, end;         ///< When the excess happened.
     int64_t most_on_one_thread; ///< These two are for adding up threads.
@@ -56,6 +55,8 @@ typedef enum lp_frame_state {
     LP_STATE_PREEMPTED,
 } lp_frame_state;
 
+typedef enum lp_limit { LP_LIMIT_UNKNOWN, LP_LIMIT_CPU, LP_LIMIT_GPU } lp_limit;
+
 typedef LP_ARRAY(lp_cause) lp_causes;
 
 typedef struct lp_hitch {
@@ -68,6 +69,12 @@ typedef struct lp_hitch {
     lp_causes causes;       ///< On the frame's thread, by excess.
     lp_causes others;       ///< On other threads, while the first cause was waiting.
     bool was_waited_for;    ///< Whether `others` ended the wait, or only ran during it.
+
+    lp_limit limit;            ///< The rest is only for LP_LIMIT_GPU.
+    const lp_frame *gpu_frame; ///< The one that was slow on the GPU: this, or a little earlier.
+    int64_t usual_gpu;         ///< Before that frame. May be absent.
+    const lp_gpu_cause *gpu_causes;
+    size_t gpu_cause_count;
 } lp_hitch;
 
 /// One chain of nested sites on one thread. A thread's root stands for its time outside any scope.
@@ -153,6 +160,7 @@ typedef struct lp_analysis {
     LP_ARRAY(lp_hot_period) hot_periods;
     LP_ARRAY(lp_span_detail) span_details; ///< By tree and begin, once finished.
     uint64_t lost[LP_LOSS_KINDS];
+    lp_gpu_analysis gpu;
 
     // For folding a running program, where each frame's end comes just before its last batches.
     int64_t edge;
@@ -170,6 +178,9 @@ bool lp_analysis_start(lp_analysis *analysis, const lp_process *process, lp_fram
                        lp_query query);
 lp_sink lp_analysis_sink(lp_analysis *analysis);
 bool lp_analysis_finish(lp_analysis *analysis);
+
+/// `frame` is one of the list.
+lp_gpu_time lp_gpu_time_of(const lp_analysis *analysis, const lp_frame *frame);
 
 /// With no frames in the list: cuts every thread at `time`, as its batches get there.
 void lp_analysis_set_edge(lp_analysis *analysis, int64_t time);

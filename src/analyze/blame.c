@@ -39,19 +39,21 @@ static lp_frame_state find_state(const lp_analysis *analysis, const lp_hitch *hi
     return frame->waits == 0 && frame->preemptions > 0 ? LP_STATE_PREEMPTED : LP_STATE_BLOCKED;
 }
 
-static bool is_named_like_waiting(const lp_analysis *analysis, uint32_t site) {
-    static const char *const words[] = {"wait", "idle", "sleep", "barrier"};
-    if (site != 0 && analysis->process->sites.items[site].flags & LP_SITE_WAIT) return true;
+bool lp_name_has_word(const lp_analysis *analysis, uint32_t site, const char *const *words) {
     char name[LP_MAX_TEXT_BYTES + 1];
     size_t length = 0;
     for (const char *text = lp_process_text(analysis->process, site); *text; text++) {
         name[length++] = (char)(*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text);
     }
     name[length] = '\0';
-    for (size_t i = 0; i < LP_COUNT(words); i++) {
-        if (strstr(name, words[i])) return true;
-    }
-    return false;
+    while (*words && !strstr(name, *words)) words++;
+    return *words != NULL;
+}
+
+bool lp_is_named_like_waiting(const lp_analysis *analysis, uint32_t site) {
+    static const char *const words[] = {"wait", "idle", "sleep", "barrier", NULL};
+    return (site != 0 && analysis->process->sites.items[site].flags & LP_SITE_WAIT) ||
+           lp_name_has_word(analysis, site, words);
 }
 
 typedef enum evidence {
@@ -76,11 +78,11 @@ static evidence weigh(const lp_analysis *analysis, const lp_hitch *hitch, const 
     if (lp_flow_is_from(other->note.flow, hitch->frame->thread) && after <= length / 50 &&
         (is_waiting || -after <= length / 50))
         return QUEUED_HERE;
-    if (is_named_like_waiting(analysis, other->site))
+    if (lp_is_named_like_waiting(analysis, other->site))
         return is_waiting && after < 0 && is_unusual ? WAITED_TOO : NONE;
     if (is_waiting) {
         // A pool that is always busy cannot stand out, but then it accounts for most of the wait.
-        const bool is_named_wait = is_named_like_waiting(analysis, stall->site);
+        const bool is_named_wait = lp_is_named_like_waiting(analysis, stall->site);
         const bool fills_it =
             other->excess >= stall->excess / 2 && (other->kind != LP_MORE_CALLS || is_named_wait);
         if (!is_unusual && !fills_it) return NONE;
@@ -137,7 +139,7 @@ void lp_blame(const lp_analysis *analysis, lp_hitch *hitch) {
     const bool is_off_core = hitch->state == LP_STATE_BLOCKED || hitch->state == LP_STATE_PREEMPTED;
     const bool is_waiting =
         hitch->causes.count > 0 &&
-        (is_off_core || is_named_like_waiting(analysis, hitch->causes.items[0].site));
+        (is_off_core || lp_is_named_like_waiting(analysis, hitch->causes.items[0].site));
 
     // Another thread's loss does not matter to a frame that was busy with its own work.
     if (is_waiting && hitch->frame->lacks_scopes) hitch->is_unexplained = true;

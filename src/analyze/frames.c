@@ -75,10 +75,11 @@ static lp_lows lows_of(const int64_t *times, size_t count, int64_t total, size_t
     if (count < one_in) return (lp_lows){0};
     const size_t tail_count = count / one_in;
     int64_t tail_time = 0;
-    for (size_t i = count - tail_count; i < count; i++) tail_time += times[i];
+    for (size_t i = count - tail_count; i < count; i++)
+        tail_time = lp_add_times(tail_time, times[i]);
     size_t filler = count - 1;
     for (int64_t filled = times[filler]; (double)filled * (double)one_in < (double)total;)
-        filled += times[--filler];
+        filled = lp_add_times(filled, times[--filler]);
     return (lp_lows){fps_of((double)times[lp_rank(count, 1000 - 1000 / one_in)]),
                      fps_of((double)tail_time / (double)tail_count), fps_of((double)times[filler])};
 }
@@ -87,31 +88,36 @@ static int ascending(const void *a, const void *b) {
     return LP_ORDER(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-bool lp_frame_stats_of(const lp_frame *frames, size_t count, lp_frame_stats *stats) {
-    *stats = (lp_frame_stats){.count = count, .min = INT64_MAX};
-    if (count == 0) return true;
-    int64_t *times = malloc(count * sizeof *times);
-    if (!times) return false;
+lp_frame_stats lp_time_stats_of(int64_t *times, size_t count) {
+    lp_frame_stats stats = {.count = count, .min = INT64_MAX};
+    if (count == 0) return stats;
     double change = 0;
     for (size_t i = 0; i < count; i++) {
-        times[i] = lp_frame_time(&frames[i]);
-        stats->total += times[i];
-        stats->min = LP_MIN(stats->min, times[i]);
+        stats.total = lp_add_times(stats.total, times[i]);
+        stats.min = LP_MIN(stats.min, times[i]);
         if (i > 0) change += (double)llabs(times[i] - times[i - 1]);
     }
-    stats->mean = (double)stats->total / (double)count;
-    stats->fps = fps_of(stats->mean);
-    stats->mean_change = count > 1 ? change / (double)(count - 1) : 0;
+    stats.mean = (double)stats.total / (double)count;
+    stats.fps = fps_of(stats.mean);
+    stats.mean_change = count > 1 ? change / (double)(count - 1) : 0;
 
     // Each selection leaves the larger values after it, so the next needs only those.
     const size_t p50 = lp_rank(count, 500), p95 = lp_rank(count, 950), p99 = lp_rank(count, 990);
-    stats->p50 = lp_select(times, count, p50);
-    stats->p95 = lp_select(times + p50, count - p50, p95 - p50);
-    stats->p99 = lp_select(times + p95, count - p95, p99 - p95);
+    stats.p50 = lp_select(times, count, p50);
+    stats.p95 = lp_select(times + p50, count - p50, p95 - p50);
+    stats.p99 = lp_select(times + p95, count - p95, p99 - p95);
     qsort(times + p99, count - p99, sizeof *times, ascending);
-    stats->max = times[count - 1];
-    stats->low_1 = lows_of(times, count, stats->total, 100);
-    stats->low_01 = lows_of(times, count, stats->total, 1000);
+    stats.max = times[count - 1];
+    stats.low_1 = lows_of(times, count, stats.total, 100);
+    stats.low_01 = lows_of(times, count, stats.total, 1000);
+    return stats;
+}
+
+bool lp_frame_stats_of(const lp_frame *frames, size_t count, lp_frame_stats *stats) {
+    int64_t *times = malloc((count + 1) * sizeof *times);
+    if (!times) return false;
+    for (size_t i = 0; i < count; i++) times[i] = lp_frame_time(&frames[i]);
+    *stats = lp_time_stats_of(times, count);
     free(times);
     return true;
 }

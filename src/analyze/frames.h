@@ -9,6 +9,11 @@
 /// Stands for a figure that was not measured.
 #define LP_ABSENT INT64_MIN
 
+/// Stops at LP_MAX_TIME, which only nonsense in a file can reach.
+LP_INLINE int64_t lp_add_times(int64_t a, int64_t b) {
+    return LP_MIN(a + LP_MIN(b, LP_MAX_TIME), LP_MAX_TIME);
+}
+
 enum { LP_BASELINE_FRAMES = 128, LP_HITCH_MARGIN_NS = 4000000 };
 
 typedef struct lp_frame {
@@ -62,6 +67,9 @@ typedef struct lp_frame_stats {
     lp_lows low_1;      ///< The slowest 1%. Needs 100 frames.
     lp_lows low_01;     ///< The slowest 0.1%. Needs 1,000.
 } lp_frame_stats;
+
+/// Takes frames' times in order, and reorders them.
+lp_frame_stats lp_time_stats_of(int64_t *times, size_t count);
 
 /// False if out of memory.
 bool lp_frame_stats_of(const lp_frame *frames, size_t count, lp_frame_stats *stats);

@@ -67,6 +67,12 @@ bool lp_history_add(lp_analysis *analysis, lp_track *track) {
     return true;
 }
 
+static bool is_in_gpu_pass(const lp_analysis *analysis, const lp_node *node) {
+    while (node->site != 0 && !(analysis->process->sites.items[node->site].flags & LP_SITE_GPU))
+        node = &analysis->nodes.items[node->parent];
+    return node->site != 0;
+}
+
 bool lp_history_candidates(const lp_analysis *analysis, const lp_track *track, lp_candidates *all) {
     uint32_t *places = analysis->name_places.items;
     const lp_node *nodes = analysis->nodes.items;
@@ -90,6 +96,7 @@ bool lp_history_candidates(const lp_analysis *analysis, const lp_track *track, l
     for (lp_candidate *row = all->items; row < all->items + all->count; row++) {
         row->cause.site = nodes[row->main->node].site;
         row->cause.begin = track->frame->begin;
+        row->cause.is_in_gpu_pass = is_in_gpu_pass(analysis, &nodes[row->main->node]);
         places[lp_name_of(analysis, row->cause.site)] = 0;
     }
     return true;

@@ -94,11 +94,6 @@ LP_INLINE bool lp_is_frame_thread(const lp_analysis *analysis, const lp_track *t
     return frame->thread == analysis->threads.items[track->thread].info.id;
 }
 
-/// Stops at LP_MAX_TIME, which only nonsense in a file can reach.
-LP_INLINE int64_t lp_add_times(int64_t a, int64_t b) {
-    return LP_MIN(a + LP_MIN(b, LP_MAX_TIME), LP_MAX_TIME);
-}
-
 // Each of these returns false if out of memory.
 
 // fold.c
@@ -169,5 +164,17 @@ void lp_pool_finish(lp_hitch *hitch);
 /// Once all threads are in: decides busy or blocked, and what was waited for.
 void lp_blame(const lp_analysis *analysis, lp_hitch *hitch);
 void lp_causes_truncate(lp_causes *causes, size_t count);
+/// Whatever the letter case. `words` ends with a null.
+bool lp_name_has_word(const lp_analysis *analysis, uint32_t site, const char *const *words);
+bool lp_is_named_like_waiting(const lp_analysis *analysis, uint32_t site);
+
+// gpu.c
+bool lp_gpu_fold(lp_analysis *analysis, const lp_gpu_batch *batch);
+bool lp_gpu_finish(lp_analysis *analysis);
+void lp_gpu_release(lp_gpu_analysis *gpu);
+
+// limit.c
+/// After lp_blame and lp_gpu_finish.
+void lp_limit_find(const lp_analysis *analysis, lp_hitch *hitch);
 
 #endif

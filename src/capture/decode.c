@@ -123,6 +123,51 @@ lp_outcome lp_decode_frames(lp_decoder *decoder, lp_block *block, const lp_proce
     return outcome_of(block);
 }
 
+// ---- GPU samples ----
+
+// It wraps, and the check of the whole sample then finds what is out of range.
+static int64_t get_step_from(lp_input *input, uint64_t last) {
+    return (int64_t)(last + (uint64_t)lp_unzigzag(lp_get_varint(input)));
+}
+
+static lp_gpu_sample get_gpu_sample(lp_input *rows, const lp_process *process,
+                                    const lp_gpu_sample *last) {
+    lp_gpu_sample sample = {.site = get_site(rows, process)};
+    sample.queue = get_site(rows, process);
+    sample.kind = get32(rows);
+    sample.flags = get32(rows);
+    sample.session = lp_get_varint(rows);
+    sample.identity = lp_get_varint(rows);
+    sample.index = get32(rows);
+    sample.logical_count = get32(rows);
+    sample.frame_id = (uint64_t)get_step_from(rows, last->frame_id);
+    sample.submitted = get_step_from(rows, (uint64_t)last->submitted);
+    sample.collected = get_step_from(rows, (uint64_t)last->collected);
+    sample.duration = get_time(rows);
+    sample.nested = get_time(rows);
+    if (!(sample.flags & LP_GPU_PLACED)) return sample;
+    sample.begin = get_step_from(rows, (uint64_t)last->end);
+    sample.end = get_step_from(rows, (uint64_t)sample.begin + (uint64_t)sample.duration);
+    sample.uncertainty = get_step_from(rows, (uint64_t)last->uncertainty);
+    return sample;
+}
+
+lp_outcome lp_decode_gpu_samples(lp_decoder *decoder, lp_block *block, const lp_process *process,
+                                 lp_gpu_batch *batch) {
+    static const lp_gpu_sample none;
+    const uint32_t count = block->header.count;
+    if (count > LP_MAX_BLOCK_ITEMS) return LP_DAMAGED;
+    if (!LP_RESERVE(&decoder->gpu_samples, count)) return LP_NO_MEMORY;
+    lp_gpu_sample *samples = decoder->gpu_samples.items;
+    *batch = (lp_gpu_batch){lp_get_varint(&block->sections[LP_SECTION_HEAD]), samples, count};
+    for (uint32_t i = 0; i < count; i++) {
+        samples[i] =
+            get_gpu_sample(&block->sections[LP_SECTION_ROWS], process, i ? &samples[i - 1] : &none);
+        if (lp_gpu_sample_check(&samples[i]) != LAPSE_GPU_ACCEPTED) return LP_DAMAGED;
+    }
+    return outcome_of(block);
+}
+
 // ---- Timelines ----
 
 // Adds a step to a time in units, which stops just past `latest` where it would go further.
@@ -262,4 +307,5 @@ void lp_decoder_release(lp_decoder *decoder) {
     LP_RELEASE(&decoder->times);
     LP_RELEASE(&decoder->events);
     LP_RELEASE(&decoder->marks);
+    LP_RELEASE(&decoder->gpu_samples);
 }

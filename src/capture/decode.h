@@ -22,12 +22,15 @@ typedef struct lp_decoder {
     LP_ARRAY(int64_t) times;
     LP_ARRAY(lp_event) events;
     LP_ARRAY(lp_frame_mark) marks;
+    LP_ARRAY(lp_gpu_sample) gpu_samples;
 } lp_decoder;
 
 lp_outcome lp_decode_process(lp_block *block, lp_process *process);
 lp_outcome lp_decode_names(lp_block *block, lp_process *process);
 lp_outcome lp_decode_frames(lp_decoder *decoder, lp_block *block, const lp_process *process,
                             lp_frame_batch *batch);
+lp_outcome lp_decode_gpu_samples(lp_decoder *decoder, lp_block *block, const lp_process *process,
+                                 lp_gpu_batch *batch);
 lp_outcome lp_decode_timeline(lp_decoder *decoder, lp_block *block, const lp_process *process,
                               lp_batch *batch);
 void lp_decoder_release(lp_decoder *decoder);

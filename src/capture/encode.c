@@ -65,6 +65,48 @@ void lp_encode_frames(lp_sections *sections, const lp_frame_batch *batch, uint32
     rows->count = (size_t)(at - rows->items);
 }
 
+static uint8_t *put_gpu_sample(uint8_t *at, const lp_gpu_sample *sample,
+                               const lp_gpu_sample *last) {
+    at = lp_put_varint(at, sample->site);
+    at = lp_put_varint(at, sample->queue);
+    at = lp_put_varint(at, sample->kind);
+    at = lp_put_varint(at, sample->flags);
+    at = lp_put_varint(at, sample->session);
+    at = lp_put_varint(at, sample->identity);
+    at = lp_put_varint(at, sample->index);
+    at = lp_put_varint(at, sample->logical_count);
+    at = lp_put_varint(at, lp_zigzag((int64_t)(sample->frame_id - last->frame_id)));
+    at = lp_put_varint(at, lp_zigzag(sample->submitted - last->submitted));
+    at = lp_put_varint(at, lp_zigzag(sample->collected - last->collected));
+    at = lp_put_varint(at, (uint64_t)sample->duration);
+    at = lp_put_varint(at, (uint64_t)sample->nested);
+    if (!(sample->flags & LP_GPU_PLACED)) return at;
+    at = lp_put_varint(at, lp_zigzag(sample->begin - last->end));
+    at = lp_put_varint(at, lp_zigzag(sample->end - sample->begin - sample->duration));
+    return lp_put_varint(at, lp_zigzag(sample->uncertainty - last->uncertainty));
+}
+
+lp_block_header lp_encode_gpu_samples(lp_sections *sections, const lp_gpu_batch *batch) {
+    enum { MAX_SAMPLE_BYTES = 16 * LP_MAX_VARINT_BYTES };
+    static const lp_gpu_sample none;
+    lp_block_header header = {
+        .kind = LP_BLOCK_GPU, .count = (uint32_t)batch->count, .begin = LP_MAX_TIME};
+    lp_bytes *rows = &sections->of[LP_SECTION_ROWS];
+    PUT(sections, LP_SECTION_HEAD, batch->lost);
+    sections->has_failed |= !LP_RESERVE(rows, batch->count * MAX_SAMPLE_BYTES);
+    for (size_t i = 0; i < batch->count && !sections->has_failed; i++) {
+        const lp_gpu_sample *sample = &batch->samples[i];
+        const uint8_t *end =
+            put_gpu_sample(rows->items + rows->count, sample, i ? sample - 1 : &none);
+        rows->count = (size_t)(end - rows->items);
+        header.begin = LP_MIN(header.begin, sample->submitted);
+        if (sample->flags & LP_GPU_PLACED) header.begin = LP_MIN(header.begin, sample->begin);
+        header.end = LP_MAX(header.end, sample->submitted);
+    }
+    header.begin = LP_MIN(header.begin, header.end);
+    return header;
+}
+
 // ---- Timelines ----
 
 void lp_timeline_start(lp_timeline_encoder *encoder) {

@@ -9,6 +9,7 @@
 void lp_encode_process(lp_sections *sections, const lp_process *process, int64_t complete_until);
 void lp_encode_names(lp_sections *sections, const lp_process *process, size_t first, size_t count);
 void lp_encode_frames(lp_sections *sections, const lp_frame_batch *batch, uint32_t unit);
+lp_block_header lp_encode_gpu_samples(lp_sections *sections, const lp_gpu_batch *batch);
 
 /// One thread's next timeline block, filled from any number of batches.
 typedef struct lp_timeline_encoder {

@@ -10,7 +10,7 @@
 enum {
     LP_CAPTURE_VERSION = 1,
     LP_MAX_BLOCK_BYTES = 16 << 20,
-    LP_MAX_BLOCK_ITEMS = 1 << 18, ///< Of edges, of events, and of marks.
+    LP_MAX_BLOCK_ITEMS = 1 << 18, ///< Of edges, of events, of marks, and of GPU samples.
     LP_MAX_PROCESSES = 1 << 20,
 };
 
@@ -27,6 +27,7 @@ typedef enum lp_block_kind {
     LP_BLOCK_TIMELINE,
     LP_BLOCK_INDEX,
     LP_BLOCK_END,
+    LP_BLOCK_GPU,
 } lp_block_kind;
 
 typedef enum lp_codec { LP_CODEC_NONE, LP_CODEC_ZSTD } lp_codec;
@@ -35,7 +36,7 @@ typedef struct lp_block_header {
     uint16_t kind, codec;
     uint32_t process; ///< From zero, in order of appearance.
     uint32_t track;   ///< A timeline's thread, or the stream of some frames.
-    uint32_t count;   ///< Of its edges, marks, names or index entries.
+    uint32_t count;   ///< Of its edges, marks, names, samples or index entries.
     int64_t begin, end;
     uint32_t stored_bytes, raw_bytes;
     uint32_t payload_checksum; ///< Of the stored bytes.

@@ -91,7 +91,8 @@ static bool read_entry(lp_capture *capture, const lp_index_entry *entry, lp_bloc
 // ---- The index ----
 
 static bool add_entry(lp_capture *capture, lp_index_entry entry) {
-    if (entry.header.kind < LP_BLOCK_PROCESS || entry.header.kind > LP_BLOCK_TIMELINE) return true;
+    const uint32_t kind = entry.header.kind;
+    if (kind < LP_BLOCK_PROCESS || (kind > LP_BLOCK_TIMELINE && kind != LP_BLOCK_GPU)) return true;
     if (entry.header.process >= LP_MAX_PROCESSES ||
         capture->index.count > capture->size / sizeof entry.header) {
         return check(capture, entry.offset, LP_DAMAGED);
@@ -223,7 +224,9 @@ int64_t lp_capture_begin(const lp_capture *capture) {
     int64_t begin = LP_MAX_TIME;
     for (size_t i = 0; i < capture->index.count; i++) {
         const lp_block_header *header = &capture->index.items[i].header;
-        if (header->kind == LP_BLOCK_PROCESS) begin = LP_MIN(begin, LP_MAX(header->begin, 0));
+        const bool is_empty = header->kind == LP_BLOCK_NAMES || header->end == 0;
+        if (header->kind == LP_BLOCK_PROCESS || !is_empty)
+            begin = LP_MIN(begin, LP_MAX(header->begin, 0));
     }
     return begin;
 }
@@ -277,6 +280,16 @@ static bool read_stream(lp_capture *capture, entries stream, const lp_process *p
     return true;
 }
 
+static bool read_gpu_samples(lp_capture *capture, const lp_index_entry *entry,
+                             const lp_process *process, const lp_sink *sink) {
+    lp_block block;
+    lp_gpu_batch batch;
+    if (!read_entry(capture, entry, &block)) return false;
+    lp_outcome outcome = lp_decode_gpu_samples(&capture->decoder, &block, process, &batch);
+    if (outcome == LP_DONE && !sink->gpu(sink->self, &batch)) outcome = LP_STOPPED;
+    return check(capture, entry->offset, outcome);
+}
+
 // Whether a batch goes on from where the last one left the thread.
 static bool follows(const lp_batch *batch, bool is_first, uint32_t depth, int64_t time) {
     if (!is_first && batch->open_count != depth) return false;
@@ -316,6 +329,11 @@ bool lp_capture_read(lp_capture *capture, uint32_t number, const lp_process *pro
     for (entries all = entries_of(capture, number, LP_BLOCK_FRAMES);
          sink->frames && all.at < all.end;) {
         if (!read_stream(capture, next_track(&all), process, sink)) return false;
+    }
+    for (entries all = entries_of(capture, number, LP_BLOCK_GPU); sink->gpu && all.at < all.end;
+         all.at++) {
+        const bool is_wanted = all.at->header.end >= from && all.at->header.begin <= to;
+        if (is_wanted && !read_gpu_samples(capture, all.at, process, sink)) return false;
     }
     for (entries all = entries_of(capture, number, LP_BLOCK_TIMELINE);
          sink->timeline && all.at < all.end;) {

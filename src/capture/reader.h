@@ -32,7 +32,7 @@ typedef struct lp_capture {
 bool lp_capture_open(lp_capture *capture, int file, uint64_t size);
 void lp_capture_release(lp_capture *capture);
 
-/// When the first process began to record.
+/// The earliest moment in it: when the first process began to record, or a time that one supplied.
 int64_t lp_capture_begin(const lp_capture *capture);
 
 /// Counts a process's frame marks or edges, from the index alone.
@@ -41,8 +41,8 @@ uint64_t lp_capture_count(const lp_capture *capture, uint32_t number, lp_block_k
 /// Fills a zeroed `process`. Its `end` is the time up to which the file has all of it.
 bool lp_capture_describe(lp_capture *capture, uint32_t number, lp_process *process);
 
-/// Gives `sink` all of a process's frames, stream by stream, and then its threads, one by one.
-/// Of a thread it may leave out batches that lie wholly before `from` or after `to`.
+/// Gives `sink` all of a process's frames, stream by stream, its GPU samples, and then its threads,
+/// one by one. Of those two it may leave out batches that lie wholly before `from` or after `to`.
 /// A sink that stops the reading is taken to be out of memory.
 bool lp_capture_read(lp_capture *capture, uint32_t number, const lp_process *process, int64_t from,
                      int64_t to, const lp_sink *sink);

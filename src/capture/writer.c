@@ -6,6 +6,7 @@ enum {
     EVENTS_PER_BLOCK = 1 << 13,
     MARKS_PER_BLOCK = 1 << 12,
     NAMES_PER_BLOCK = 1 << 12,
+    SAMPLES_PER_BLOCK = 1 << 12,
     MAX_PENDING_THREADS = 4096,
 };
 
@@ -85,6 +86,30 @@ static bool take_frames(void *self, const lp_frame_batch *batch) {
     return true;
 }
 
+// ---- GPU samples ----
+
+static bool write_gpu_samples(lp_process_writer *writer) {
+    const lp_gpu_batch batch = {writer->lost_gpu_samples, writer->gpu_samples.items,
+                                writer->gpu_samples.count};
+    if (batch.lost == 0 && batch.count == 0) return true;
+    writer->lost_gpu_samples = writer->gpu_samples.count = 0;
+    lp_sections *sections = &writer->blocks->scratch;
+    return write_all_frames(writer) &&
+           write_block(writer, lp_encode_gpu_samples(sections, &batch), sections);
+}
+
+static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
+    lp_process_writer *writer = self;
+    if (batch->lost > 0 && !write_gpu_samples(writer)) return false;
+    writer->lost_gpu_samples += batch->lost;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!LP_PUSH(&writer->gpu_samples, batch->samples[i])) return out_of_memory(writer);
+        if (writer->gpu_samples.count == SAMPLES_PER_BLOCK && !write_gpu_samples(writer))
+            return false;
+    }
+    return true;
+}
+
 // ---- Timelines ----
 
 static bool write_timeline(lp_process_writer *writer, lp_timeline_encoder *encoder) {
@@ -160,12 +185,12 @@ static bool take_timeline(void *self, const lp_batch *batch) {
 
 bool lp_process_writer_collect(lp_process_writer *writer, lp_collector *collector,
                                bool is_running) {
-    const lp_sink sink = {writer, take_frames, take_timeline};
+    const lp_sink sink = {writer, take_frames, take_timeline, take_gpu_samples};
     return lp_collect(collector, &sink, is_running) == LP_DONE || out_of_memory(writer);
 }
 
 bool lp_process_writer_flush(lp_process_writer *writer) {
-    return write_all_frames(writer) && write_all_timelines(writer) &&
+    return write_all_frames(writer) && write_gpu_samples(writer) && write_all_timelines(writer) &&
            write_process(writer, writer->process->end);
 }
 
@@ -173,4 +198,5 @@ void lp_process_writer_release(lp_process_writer *writer) {
     release_threads(writer);
     for (size_t i = 0; i < writer->streams.count; i++) LP_RELEASE(&writer->streams.items[i].marks);
     LP_RELEASE(&writer->streams);
+    LP_RELEASE(&writer->gpu_samples);
 }

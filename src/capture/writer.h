@@ -22,6 +22,8 @@ typedef struct lp_process_writer {
     uint32_t number;
     size_t names_written;
     LP_ARRAY(lp_pending_frames) streams;
+    LP_ARRAY(lp_gpu_sample) gpu_samples;
+    uint64_t lost_gpu_samples; ///< Just before those.
     LP_ARRAY(lp_timeline_encoder *) threads;
     lp_map thread_places; ///< From a thread's id to its place in `threads`, plus one.
 } lp_process_writer;

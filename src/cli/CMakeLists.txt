@@ -7,9 +7,9 @@ lapse_find(csv csv.h libcsv-dev REQUIRED)
 set(reading_sources
     capture/decode.c capture/reader.c
     analyze/frame_scope.c analyze/outline.c
-    formats/buffer.c formats/chrome.c formats/perfetto.c formats/report_json.c
+    formats/buffer.c formats/chrome.c formats/lanes.c formats/perfetto.c formats/report_json.c
     formats/report_text.c formats/run.c formats/table.c formats/text.c formats/trace.c
-    formats/words.c)
+    formats/trace_gpu.c formats/words.c)
 list(TRANSFORM reading_sources PREPEND ../)
 add_library(lapse_reading STATIC ${reading_sources})
 target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zstd lapse_yajl lapse_csv)

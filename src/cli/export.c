@@ -10,10 +10,20 @@
 typedef struct export_job {
     lp_cli_input input;
     char *path, *format_name, *table;
-    const lp_trace_format *format; // null for CSV
+    const lp_trace_format *format;                          // null for CSV
+    void (*write_table)(lp_buffer *out, const lp_run *run); // null unless one was asked for
     lp_output output;
     lp_buffer buffer;
 } export_job;
+
+static bool choose_table(export_job *job) {
+    job->write_table = strcasecmp(job->table, "frames") == 0   ? lp_write_frame_table
+                       : strcasecmp(job->table, "scopes") == 0 ? lp_write_scope_table
+                       : strcasecmp(job->table, "gpu") == 0    ? lp_write_gpu_table
+                                                               : NULL;
+    return job->write_table ||
+           lp_say("--table is frames, scopes or gpu, not \"%s\"", lp_printable(job->table).text);
+}
 
 static bool choose_format(export_job *job) {
     static const struct {
@@ -34,9 +44,7 @@ static bool choose_format(export_job *job) {
         if (job->format && (job->table || input->frame || input->frames || input->warmup)) {
             return lp_say("--table, --frame, --frames and --warmup are only for CSV");
         }
-        return !job->table || strcasecmp(job->table, "frames") == 0 ||
-               strcasecmp(job->table, "scopes") == 0 ||
-               lp_say("--table is frames or scopes, not \"%s\"", lp_printable(job->table).text);
+        return !job->table || choose_table(job);
     }
     return lp_say(
         "unknown format \"%s\": end the name in .pftrace, .json or .csv, or give --format",
@@ -49,10 +57,11 @@ static bool write_table(export_job *job) {
     const bool is_fine = lp_input_choose_process(&job->input, &number) &&
                          lp_input_analyse(&job->input, number, &run);
     if (is_fine) {
-        const bool wants_frames =
-            job->table ? strcasecmp(job->table, "frames") == 0 : run.analysis.stats.count > 0;
-        (wants_frames ? lp_write_frame_table : lp_write_scope_table)(&job->buffer, &run);
-        if (wants_frames && !job->table)
+        const bool has_frames = run.analysis.stats.count > 0;
+        if (!job->table)
+            job->write_table = has_frames ? lp_write_frame_table : lp_write_scope_table;
+        job->write_table(&job->buffer, &run);
+        if (has_frames && !job->table)
             lp_say("this table has a row for each frame; --table scopes gives one for each scope");
         if (job->input.capture.process_count > 1)
             lp_say("this table is of %s, one of %u processes; see --process",
@@ -120,7 +129,7 @@ int lp_command_export(int argc, const char **argv) {
         {"format", 0, POPT_ARG_STRING, &job.format_name, 0,
          "pftrace, json or csv, whatever the file's name", "FORMAT"},
         {"table", 0, POPT_ARG_STRING, &job.table, 0,
-         "For CSV: frames (the default, if there are any) or scopes", "TABLE"},
+         "For CSV: frames (the default, if there are any), scopes or gpu", "TABLE"},
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.source_options, 0, "What to read:", NULL},
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.range_options, 0,
          "Which frames, for CSV:", NULL},

@@ -32,8 +32,9 @@ void lp_collector_destroy(lp_collector *collector) {
         LP_RELEASE(&cursor->live_tallies);
     }
     LP_RELEASE(&collector->cursors);
-    LP_RELEASE(&collector->raw_marks.words);
+    LP_RELEASE(&collector->raw.words);
     LP_RELEASE(&collector->marks);
+    LP_RELEASE(&collector->gpu_samples);
     lp_builder_release(&collector->builder);
     lp_snapshot_release(&collector->snapshot);
     lp_timebase_release(&collector->timebase);
@@ -51,7 +52,7 @@ static lp_outcome collect_stream(lp_collector *collector, size_t index, const lp
     const lp_arena_stream *stream = &collector->view.source.arena->streams[index];
     const lp_ring_view ring = lp_view_ring(&collector->view, &stream->marks, LP_MARK_WORDS);
     const uint64_t from = collector->streams[index].next;
-    lp_records *raw = &collector->raw_marks;
+    lp_records *raw = &collector->raw;
     if (!lp_ring_copy(&ring, from, lp_ring_count(&ring), raw)) return LP_NO_MEMORY;
     if (raw->first == raw->end) return LP_DONE;
     if (!LP_RESERVE(&collector->marks, raw->end - raw->first) || !lp_view_refresh(&collector->view))
@@ -76,6 +77,35 @@ static lp_outcome collect_stream(lp_collector *collector, size_t index, const lp
         LP_MAX(collector->fullness, (double)(raw->end - from) / (double)ring.slots);
     observe(collector, time);
     return sink->frames(sink->self, &batch) ? LP_DONE : LP_STOPPED;
+}
+
+// ---- GPU samples ----
+
+static lp_outcome collect_gpu_samples(lp_collector *collector, const lp_sink *sink) {
+    lp_view *view = &collector->view;
+    const lp_ring_view ring =
+        lp_view_ring(view, &view->source.arena->gpu_samples, LP_GPU_SAMPLE_WORDS);
+    const uint64_t from = collector->next_gpu_sample;
+    lp_records *raw = &collector->raw;
+    if (!lp_ring_copy(&ring, from, lp_ring_count(&ring), raw)) return LP_NO_MEMORY;
+    if (raw->first == raw->end) return LP_DONE;
+    if (!LP_RESERVE(&collector->gpu_samples, raw->end - raw->first) || !lp_view_refresh(view))
+        return LP_NO_MEMORY;
+
+    lp_gpu_sample *sample = collector->gpu_samples.items;
+    for (uint64_t i = raw->first; i < raw->end; i++) {
+        memcpy(sample, lp_record(raw, i), sizeof *sample);
+        if (sample->site) sample->site = lp_view_site(view, sample->site);
+        if (sample->queue) sample->queue = lp_view_site(view, sample->queue);
+        sample += lp_gpu_sample_check(sample) == LAPSE_GPU_ACCEPTED;
+    }
+    const size_t count = (size_t)(sample - collector->gpu_samples.items);
+    const lp_gpu_batch batch = {raw->end - from - count, collector->gpu_samples.items, count};
+    collector->lost_gpu_samples += batch.lost;
+    collector->next_gpu_sample = raw->end;
+    collector->fullness =
+        LP_MAX(collector->fullness, (double)(raw->end - from) / (double)ring.slots);
+    return sink->gpu(sink->self, &batch) ? LP_DONE : LP_STOPPED;
 }
 
 // ---- Threads ----
@@ -255,6 +285,7 @@ lp_outcome lp_collect(lp_collector *collector, const lp_sink *sink, bool is_runn
         for (size_t i = 0; sink->frames && i < LP_MAX_STREAMS && outcome == LP_DONE; i++) {
             outcome = collect_stream(collector, i, sink);
         }
+        if (sink->gpu && outcome == LP_DONE) outcome = collect_gpu_samples(collector, sink);
         for (size_t i = 0; sink->timeline && i < collector->cursors.count && outcome == LP_DONE;
              i++) {
             outcome = collect_thread(collector, &collector->cursors.items[i], sink);

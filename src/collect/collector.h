@@ -9,7 +9,7 @@
 typedef struct lp_collector {
     lp_view view;            ///< `view.process` describes all that has been given.
     bool gives_idle_threads; ///< As empty batches. Otherwise only new and renamed ones are.
-    uint64_t scopes, lost[LP_LOSS_KINDS], lost_marks; ///< So far.
+    uint64_t scopes, lost[LP_LOSS_KINDS], lost_marks, lost_gpu_samples; ///< So far.
     double fullness; ///< Of the fullest ring at the last collect, from 0 to 1 or beyond.
 
     lp_timebase timebase;
@@ -23,7 +23,9 @@ typedef struct lp_collector {
         uint64_t next;
         int64_t time;
     } streams[LP_MAX_STREAMS];
-    lp_records raw_marks;
+    uint64_t next_gpu_sample;
+    lp_records raw; ///< Marks or GPU samples.
+    LP_ARRAY(lp_gpu_sample) gpu_samples;
     LP_ARRAY(lp_frame_mark) marks;
 } lp_collector;
 
@@ -34,8 +36,8 @@ bool lp_arena_is_readable(const lp_arena *arena);
 lp_collector *lp_collector_create(lp_source source);
 void lp_collector_destroy(lp_collector *collector);
 
-/// Gives `sink` what is new: frames first, then each thread. A kind that the sink skips stays
-/// unread. `is_running` says whether the process still exists. After any outcome but LP_DONE,
+/// Gives `sink` what is new: frames, GPU samples, then each thread. A kind that the sink skips
+/// stays unread. `is_running` says whether the process still exists. After any outcome but LP_DONE,
 /// the collector can only be destroyed.
 lp_outcome lp_collect(lp_collector *collector, const lp_sink *sink, bool is_running);
 

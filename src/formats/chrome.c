@@ -38,6 +38,11 @@ static uint8_t *put_name(lp_trace *trace, uint8_t *at, uint32_t site) {
     return end;
 }
 
+static uint8_t *put_name_of(lp_trace *trace, uint8_t *at, const lp_trace_event *event) {
+    at = lp_put_text(at, ",\"name\":");
+    return event->name ? put_string(trace, at, event->name) : put_name(trace, at, event->site);
+}
+
 static uint8_t *put_count(uint8_t *at, uint64_t value) {
     uint8_t digits[40], *first = digits + 20;
     do *--first = (uint8_t)('0' + value % 10);
@@ -80,9 +85,8 @@ static void write_process(lp_trace *trace, const char *name) {
     write_name_of(trace, "\"process_name\"", 0, name);
 }
 
-static void write_track(lp_trace *trace, uint32_t track, const char *name, bool is_thread) {
-    (void)is_thread;
-    write_name_of(trace, "\"thread_name\"", track, name);
+static void write_track(lp_trace *trace, uint32_t track, const char *name, lp_track_kind kind) {
+    if (kind != LP_TRACK_COUNTER) write_name_of(trace, "\"thread_name\"", track, name);
 }
 
 // The frame in which a scope ends, if it is a finished one.
@@ -100,6 +104,7 @@ static const lp_frame *frame_of(lp_trace *trace, const lp_trace_event *event) {
 
 static uint8_t *put_value(lp_trace *trace, uint8_t *at, const lp_trace_arg *arg) {
     if (arg->text) return put_string(trace, at, arg->text);
+    if (arg->is_count) return put_count(at, arg->count);
     if (isfinite(arg->number)) return lp_put_text(at, lp_exact_double(arg->number).text);
     return lp_put_text(at, isnan(arg->number) ? "\"NaN\""
                            : arg->number > 0  ? "\"Infinity\""
@@ -112,9 +117,11 @@ static void write_event(lp_trace *trace, const char *phase, const lp_trace_event
     if (phase[0] == 'X')
         at = put_microseconds(lp_put_text(at, ",\"dur\":"), event->end - event->time);
     if (phase[0] == 'i') at = lp_put_text(at, ",\"s\":\"t\"");
-    if (phase[0] != 'E') {
-        at = lp_put_text(at, ",\"name\":");
-        at = event->name ? put_string(trace, at, event->name) : put_name(trace, at, event->site);
+    if (phase[0] != 'E') at = put_name_of(trace, at, event);
+    if (event->category) at = put_string(trace, lp_put_text(at, ",\"cat\":"), event->category);
+    if (event->flow) {
+        at = put_count(lp_put_text(at, ",\"bind_id\":"), event->flow >> 11);
+        at = lp_put_text(at, event->ends_flow ? ",\"flow_in\":true" : ",\"flow_out\":true");
     }
     at = lp_put_text(at, ",\"args\":{");
     if (phase[0] != 'E' && event->depth >= 0) {
@@ -138,23 +145,17 @@ static void write_end(lp_trace *trace, const lp_trace_event *event) {
     if (event->end == LP_ABSENT) write_event(trace, "E", event);
 }
 
+// Only a slice can be the end of an arrow.
 static void write_instant(lp_trace *trace, const lp_trace_event *event) {
-    if (!event->flow) {
-        write_event(trace, "i", event);
-        return;
-    }
-    // An arrow binds to the scopes around its two ends.
-    uint8_t *at =
-        lp_put_text(open_event(trace, event->ends_flow ? "f" : "s", event->track), ",\"ts\":");
-    at = lp_put_text(put_microseconds(at, event->time - trace->origin),
-                     ",\"name\":\"job\",\"cat\":\"flow\",\"bp\":\"e\",\"id\":");
-    lp_buffer_close(trace->out, lp_put_text(put_count(at, event->flow >> 11), "}"));
+    lp_trace_event instant = *event;
+    instant.end = instant.time;
+    write_event(trace, instant.flow ? "X" : "i", &instant);
 }
 
-static void write_counter(lp_trace *trace, uint32_t name, int64_t time, double value) {
-    uint8_t *at =
-        put_microseconds(lp_put_text(open_event(trace, "C", 0), ",\"ts\":"), time - trace->origin);
-    at = put_name(trace, lp_put_text(at, ",\"name\":"), name);
+static void write_counter(lp_trace *trace, const lp_trace_event *event, double value) {
+    uint8_t *at = put_microseconds(lp_put_text(open_event(trace, "C", 0), ",\"ts\":"),
+                                   event->time - trace->origin);
+    at = put_name_of(trace, at, event);
     at = put_value(trace, lp_put_text(at, ",\"args\":{\"value\":"),
                    &(lp_trace_arg){.number = value});
     lp_buffer_close(trace->out, lp_put_text(at, "}}"));

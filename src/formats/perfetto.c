@@ -29,6 +29,7 @@ enum {
     EVENT_TYPE = 9,
     EVENT_NAME_IID = 10,
     EVENT_TRACK = 11,
+    EVENT_CATEGORY = 22,
     EVENT_NAME = 23,
     EVENT_LOCATION_IID = 34,
     EVENT_DOUBLE = 44,
@@ -36,7 +37,7 @@ enum {
     EVENT_FLOW_END = 48
 };
 enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
-enum { ARG_DOUBLE = 5, ARG_STRING = 6, ARG_NAME = 10 };
+enum { ARG_COUNT = 3, ARG_DOUBLE = 5, ARG_STRING = 6, ARG_NAME = 10 };
 enum { INTERNED_NAME = 2, INTERNED_LOCATION = 4, ENTRY_IID = 1, ENTRY_TEXT = 2, LOCATION_LINE = 4 };
 enum {
     TRACK_UUID = 1,
@@ -50,7 +51,7 @@ enum { PROCESS_PID = 1, PROCESS_NAME = 6, THREAD_PID = 1, THREAD_TID = 2, THREAD
 enum { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES };
 
 // The note on a site: the last sequence that interned it, and what has been written about it.
-enum { HAS_NAME = 1, HAS_LOCATION = 2, HAS_COUNTER_TRACK = 4, SEQUENCE_SHIFT = 3 };
+enum { HAS_NAME = 1, HAS_LOCATION = 2, SEQUENCE_SHIFT = 2 };
 
 enum { PLAIN_SEQUENCE = 2 }; // 1 is the tracing service's
 
@@ -97,13 +98,9 @@ LP_INLINE void close_packet(lp_trace *trace, uint8_t *packet, uint8_t *at) {
     close_packet_on(trace, PLAIN_SEQUENCE, packet, at);
 }
 
-// Threads and other tracks use their own numbers, which are below both of these.
+// Tracks use their own numbers, which are below these.
 static uint64_t process_uuid(const lp_trace *trace) {
     return (uint64_t)(trace->run->number + 1) << 32;
-}
-
-static uint64_t counter_uuid(const lp_trace *trace, uint32_t name) {
-    return process_uuid(trace) + name;
 }
 
 static void write_process(lp_trace *trace, const char *name) {
@@ -124,9 +121,9 @@ static void write_child_track(lp_trace *trace, uint64_t uuid, const char *name, 
     close_packet(trace, packet, close_message(track, at));
 }
 
-static void write_track(lp_trace *trace, uint32_t number, const char *name, bool is_thread) {
-    if (!is_thread) {
-        write_child_track(trace, number, name, false);
+static void write_track(lp_trace *trace, uint32_t number, const char *name, lp_track_kind kind) {
+    if (kind != LP_TRACK_THREAD) {
+        write_child_track(trace, number, name, kind == LP_TRACK_COUNTER);
         return;
     }
     uint8_t *packet = open_packet(trace);
@@ -166,8 +163,7 @@ LP_INLINE bool is_interned(const lp_trace *trace, uint32_t site, uint32_t what) 
 static bool intern(lp_trace *trace, uint32_t site, uint32_t what) {
     uint32_t *note = &trace->site_notes.items[site];
     if (is_interned(trace, site, what)) return false;
-    if (*note >> SEQUENCE_SHIFT != trace->sequence)
-        *note = trace->sequence << SEQUENCE_SHIFT | (*note & HAS_COUNTER_TRACK);
+    if (*note >> SEQUENCE_SHIFT != trace->sequence) *note = trace->sequence << SEQUENCE_SHIFT;
     *note |= what;
     return true;
 }
@@ -193,6 +189,7 @@ LP_NOINLINE static uint8_t *put_interned(lp_trace *trace, uint8_t *at, uint32_t 
 static uint8_t *put_arg(uint8_t *at, const lp_trace_arg *arg) {
     uint8_t *body = open_message(at, EVENT_ARG);
     at = put_string(body, ARG_NAME, arg->name);
+    if (arg->is_count) return close_message(body, put_int(at, ARG_COUNT, arg->count));
     return close_message(body, arg->text ? put_string(at, ARG_STRING, arg->text)
                                          : put_fixed(at, ARG_DOUBLE, &arg->number));
 }
@@ -231,6 +228,7 @@ static void write_plain_event(lp_trace *trace, const lp_trace_event *event, uint
         at = put_string(at, EVENT_NAME,
                         event->name ? event->name
                                     : lp_name_utf8(&trace->run->process, event->site).text);
+    if (event->category) at = put_string(at, EVENT_CATEGORY, event->category);
     if (event->flow)
         at = put_fixed(at, event->ends_flow ? EVENT_FLOW_END : EVENT_FLOW, &event->flow);
     close_packet(trace, packet, close_message(body, put_args(at, event)));
@@ -250,16 +248,11 @@ static void write_instant(lp_trace *trace, const lp_trace_event *event) {
     write_plain_event(trace, event, TYPE_INSTANT);
 }
 
-static void write_counter(lp_trace *trace, uint32_t name, int64_t time, double value) {
-    if (!(trace->site_notes.items[name] & HAS_COUNTER_TRACK)) {
-        write_child_track(trace, counter_uuid(trace, name),
-                          lp_name_utf8(&trace->run->process, name).text, true);
-        trace->site_notes.items[name] |= HAS_COUNTER_TRACK;
-    }
+static void write_counter(lp_trace *trace, const lp_trace_event *event, double value) {
     uint8_t *packet = open_packet(trace);
-    uint8_t *body = open_message(put_int(packet, PACKET_TIMESTAMP, (uint64_t)time), PACKET_EVENT);
-    uint8_t *at =
-        put_int(put_int(body, EVENT_TYPE, TYPE_COUNTER), EVENT_TRACK, counter_uuid(trace, name));
+    uint8_t *body =
+        open_message(put_int(packet, PACKET_TIMESTAMP, (uint64_t)event->time), PACKET_EVENT);
+    uint8_t *at = put_int(put_int(body, EVENT_TYPE, TYPE_COUNTER), EVENT_TRACK, event->track);
     close_packet(trace, packet, close_message(body, put_fixed(at, EVENT_DOUBLE, &value)));
 }
 

@@ -97,6 +97,17 @@ static void write_lows(const writer *out, const char *key, const lp_lows *lows) 
     yajl_gen_map_close(out->json);
 }
 
+// Leaves the object open.
+static void open_times(const writer *out, const char *key, const lp_frame_stats *stats) {
+    object_at(out, key);
+    real_at(out, "avg", stats->mean / 1e6);
+    ms_at(out, "min", stats->min);
+    ms_at(out, "p50", stats->p50);
+    ms_at(out, "p95", stats->p95);
+    ms_at(out, "p99", stats->p99);
+    ms_at(out, "max", stats->max);
+}
+
 static void write_frames(const writer *out) {
     const lp_analysis *analysis = out->analysis;
     const lp_frame_stats *stats = &analysis->stats;
@@ -107,15 +118,14 @@ static void write_frames(const writer *out) {
         count_at(out, "first", analysis->frames[0].number);
         count_at(out, "last", analysis->frames[stats->count - 1].number);
         if (stats->fps > 0) real_at(out, "fps", stats->fps);
-        object_at(out, "ms");
-        real_at(out, "avg", stats->mean / 1e6);
-        ms_at(out, "min", stats->min);
-        ms_at(out, "p50", stats->p50);
-        ms_at(out, "p95", stats->p95);
-        ms_at(out, "p99", stats->p99);
-        ms_at(out, "max", stats->max);
+        open_times(out, "ms", stats);
         if (stats->count > 1) real_at(out, "mean_change", stats->mean_change / 1e6);
         yajl_gen_map_close(out->json);
+        if (analysis->gpu.stats.count > 0) {
+            open_times(out, "gpu_ms", &analysis->gpu.stats);
+            real_at(out, "latency", analysis->gpu.mean_latency / 1e6);
+            yajl_gen_map_close(out->json);
+        }
         write_lows(out, "low_1_percent_fps", &stats->low_1);
         write_lows(out, "low_01_percent_fps", &stats->low_01);
         count_at(out, "hitches", analysis->hitch_count);
@@ -161,6 +171,27 @@ static void write_cause(const writer *out, const lp_cause *cause, const char *ro
     yajl_gen_map_close(out->json);
 }
 
+static void write_limit(const writer *out, const lp_hitch *hitch) {
+    ms_at(out, "gpu_ms", lp_gpu_time_of(out->analysis, hitch->frame).time);
+    if (hitch->limit != LP_LIMIT_UNKNOWN) text_at(out, "limit", lp_limit_words[hitch->limit]);
+    if (hitch->limit != LP_LIMIT_GPU) return;
+    object_at(out, "gpu");
+    count_at(out, "frame", hitch->gpu_frame->number);
+    ms_at(out, "ms", lp_gpu_time_of(out->analysis, hitch->gpu_frame).time);
+    ms_at(out, "usual_ms", hitch->usual_gpu);
+    array_at(out, "causes");
+    for (const lp_gpu_cause *cause = hitch->gpu_causes;
+         cause < hitch->gpu_causes + hitch->gpu_cause_count; cause++) {
+        open_site(out, cause->site);
+        ms_at(out, "excess_ms", cause->excess);
+        ms_at(out, "self_ms", cause->self);
+        ms_at(out, "usual_ms", cause->usual);
+        yajl_gen_map_close(out->json);
+    }
+    yajl_gen_array_close(out->json);
+    yajl_gen_map_close(out->json);
+}
+
 static void write_hitch(const writer *out, const lp_hitch *hitch) {
     const lp_frame *frame = hitch->frame;
     yajl_gen_map_open(out->json);
@@ -179,6 +210,7 @@ static void write_hitch(const writer *out, const lp_hitch *hitch) {
         count_at(out, "waits", frame->waits);
         count_at(out, "preemptions", frame->preemptions);
     }
+    write_limit(out, hitch);
     array_at(out, "causes");
     for (size_t i = 0; i < hitch->causes.count; i++) {
         write_cause(out, &hitch->causes.items[i], NULL);
@@ -257,6 +289,32 @@ static void write_spans(const writer *out) {
     yajl_gen_array_close(out->json);
 }
 
+static void write_gpu(const writer *out) {
+    const lp_gpu_analysis *gpu = &out->analysis->gpu;
+    array_at(out, "gpu");
+    for (size_t i = 0; i < gpu->rows.count; i++) {
+        const lp_gpu_row *row = &gpu->rows.items[i];
+        open_site(out, row->name);
+        text_at(out, "kind", lp_gpu_kind_terms[row->kind].key);
+        count_at(out, "count", row->count);
+        ms_at(out, "total_ms", row->total);
+        ms_at(out, "self_ms", row->self);
+        real_at(out, "mean_ms", lp_gpu_mean(row) / 1e6);
+        ms_at(out, "max_ms", row->max);
+        ms_at(out, "cpu_ms", row->cpu);
+        yajl_gen_map_close(out->json);
+    }
+    yajl_gen_array_close(out->json);
+    if (!lp_gpu_was_used(out->analysis)) return;
+
+    const lp_gpu_coverage coverage = lp_gpu_coverage_of(out->analysis);
+    object_at(out, "gpu_coverage");
+    for (size_t i = 0; i < LP_GPU_COVERAGE_COUNTS; i++)
+        count_at(out, coverage.rows[i].key, coverage.rows[i].count);
+    if (gpu->placed > 0) ms_at(out, "max_uncertainty_ms", gpu->max_uncertainty);
+    yajl_gen_map_close(out->json);
+}
+
 static void write_threads(const writer *out) {
     array_at(out, "threads");
     for (size_t i = 0; i < out->analysis->threads.count; i++) {
@@ -285,6 +343,9 @@ static void write_losses(const writer *out) {
     for (size_t i = 0; i < LP_LOSS_KINDS; i++)
         count_at(out, lp_loss_terms[i].key, out->analysis->lost[i] + refused[i]);
     count_at(out, "frames", out->run->stream->list.lost_marks + refused[LP_REFUSED_FRAMES]);
+    uint64_t gpu = out->analysis->gpu.lost;
+    for (size_t i = 0; i < LAPSE_GPU_GAPS; i++) gpu += refused[LP_REFUSED_GPU + i];
+    count_at(out, "gpu", gpu);
     object_at(out, "refused");
     for (size_t i = 0; i < LP_REFUSALS; i++) count_at(out, lp_refusal_terms[i].key, refused[i]);
     yajl_gen_map_close(out->json);
@@ -345,8 +406,7 @@ bool lp_report_json(FILE *file, const lp_run *run, lp_report_options options) {
     write_series(&out, "counters", false);
     write_series(&out, "marks", true);
     write_threads(&out);
-    array_at(&out, "gpu");
-    yajl_gen_array_close(out.json);
+    write_gpu(&out);
     write_losses(&out);
     const bool has_memory = !options.shows_tree || write_tree(&out);
     yajl_gen_map_close(out.json);

@@ -87,6 +87,11 @@ static void print_padded(const page *to, const char *printable, int columns) {
     fprintf(to->out, "%s%*s", printable, LP_MAX(spare, 0), "");
 }
 
+static void print_row_name(const page *to, uint32_t site) {
+    fputs("  ", to->out);
+    print_padded(to, name_of(to, site, NAME_COLUMNS - 2).text, NAME_COLUMNS - 2);
+}
+
 // ---- The run ----
 
 static void print_heading(const page *to) {
@@ -164,6 +169,13 @@ static void print_plot(const page *to) {
         fprintf(to->out, "%10s  %s\n", strchr(flags, '?') ? "? lost" : "hitches", flags);
 }
 
+static void print_times(const page *to, const char *title, const lp_frame_stats *stats) {
+    fprintf(to->out, "  %s: avg %s  min %s  p50 %s  p95 %s  p99 %s  max %s", title,
+            in_ms(stats->mean).text, in_ms((double)stats->min).text, in_ms((double)stats->p50).text,
+            in_ms((double)stats->p95).text, in_ms((double)stats->p99).text,
+            in_ms((double)stats->max).text);
+}
+
 static void print_frames(const page *to) {
     const lp_frame_stats *stats = &to->analysis->stats;
     if (stats->count == 0) {
@@ -180,12 +192,14 @@ static void print_frames(const page *to) {
         streams += to->run->streams.items[i].list.frames.count > 0;
     if (streams > 1) fprintf(to->out, "; one of %zu streams, see --stream", streams);
 
-    fprintf(to->out, "\n  ms: avg %s  min %s  p50 %s  p95 %s  p99 %s  max %s",
-            in_ms(stats->mean).text, in_ms((double)stats->min).text, in_ms((double)stats->p50).text,
-            in_ms((double)stats->p95).text, in_ms((double)stats->p99).text,
-            in_ms((double)stats->max).text);
+    fputc('\n', to->out);
+    print_times(to, "ms", stats);
     if (stats->count > 1) fprintf(to->out, "  change %s", in_ms(stats->mean_change).text);
     fputc('\n', to->out);
+    if (to->analysis->gpu.stats.count > 0) {
+        print_times(to, "GPU", &to->analysis->gpu.stats);
+        fprintf(to->out, "  latency %s\n", in_ms(to->analysis->gpu.mean_latency).text);
+    }
     print_lows(to, "1%", &stats->low_1);
     print_lows(to, "0.1%", &stats->low_01);
     if (stats->count > 1) print_plot(to);
@@ -209,15 +223,18 @@ static void print_change(const page *to, const lp_cause *cause) {
     }
 }
 
+static void print_excess(const page *to, int64_t excess, bool is_estimate) {
+    char text[64];
+    snprintf(text, sizeof text, "%s+%s", is_estimate ? "~" : "", with_unit((double)excess).text);
+    fprintf(to->out, "%13s  ", text);
+}
+
 static void print_cause(const page *to, const lp_cause *cause, const char *role) {
-    char excess[64];
-    snprintf(excess, sizeof excess, "%s+%s", cause->is_estimate ? "~" : "",
-             with_unit((double)cause->excess).text);
     if (role)
         fprintf(to->out, "%14s %s, on %s:\n", "", role,
                 lp_fitted(to->analysis->threads.items[cause->thread].info.name, NAME_COLUMNS).text);
-    fprintf(to->out, "%13s  %s%s  ", excess, name_of(to, cause->site, 22).text,
-            place_of(to, cause->site).text);
+    print_excess(to, cause->excess, cause->is_estimate);
+    fprintf(to->out, "%s%s  ", name_of(to, cause->site, 22).text, place_of(to, cause->site).text);
     print_change(to, cause);
     if (cause->note.text || cause->note.has_number) fprintf(to->out, "\n%14s", "");
     if (cause->note.text)
@@ -229,6 +246,34 @@ static void print_cause(const page *to, const lp_cause *cause, const char *role)
         fprintf(to->out, "\n%14s queued by %s%s", "", name_of(to, origin, NAME_COLUMNS).text,
                 place_of(to, origin).text);
     fputc('\n', to->out);
+}
+
+static void print_limit(const page *to, const lp_hitch *hitch) {
+    const int64_t own = lp_gpu_time_of(to->analysis, hitch->frame).time;
+    if (hitch->limit == LP_LIMIT_UNKNOWN) {
+        fputs("    CPU or GPU: not known, since GPU times are missing here.\n", to->out);
+    } else if (hitch->limit == LP_LIMIT_CPU) {
+        fputs("    The CPU was the limit.", to->out);
+        if (own != LP_ABSENT)
+            fprintf(to->out, " On the GPU it took %s.", with_unit((double)own).text);
+        fputc('\n', to->out);
+    } else {
+        fprintf(to->out, "    The GPU was the limit: frame %" PRIu64 " took %s there",
+                hitch->gpu_frame->number,
+                with_unit((double)lp_gpu_time_of(to->analysis, hitch->gpu_frame).time).text);
+        if (hitch->usual_gpu != LP_ABSENT)
+            fprintf(to->out, ", usually %s", with_unit((double)hitch->usual_gpu).text);
+        fputs(".\n", to->out);
+    }
+    for (size_t i = 0; i < at_most(to, hitch->gpu_cause_count, 2); i++) {
+        const lp_gpu_cause *cause = &hitch->gpu_causes[i];
+        if (!to->shows_all && cause->excess < hitch->gpu_causes[0].excess / 5) break;
+        print_excess(to, cause->excess, false);
+        fprintf(to->out, "%s  on the GPU", name_of(to, cause->site, 22).text);
+        if (cause->usual > 0)
+            fprintf(to->out, ", usually %s", with_unit((double)cause->usual).text);
+        fputs(cause->usual == 0 ? ", not usually run\n" : "\n", to->out);
+    }
 }
 
 static void print_hitch(const page *to, const lp_hitch *hitch) {
@@ -248,6 +293,7 @@ static void print_hitch(const page *to, const lp_hitch *hitch) {
         fputc(')', to->out);
     }
     fputc('\n', to->out);
+    if (to->analysis->gpu.frames.count > 0) print_limit(to, hitch);
     if (hitch->is_unexplained) {
         fprintf(to->out, "    %s, so nothing is blamed.\n",
                 frame->was_paused ? "Recording was off for part of this frame"
@@ -326,8 +372,7 @@ static bool print_scopes(const page *to) {
         const lp_scope_row *row = rows.items[i];
         char mean[64];
         snprintf(mean, sizeof mean, "%s%s", row->is_estimate ? "~" : "", with_unit(row->mean).text);
-        fputs("  ", to->out);
-        print_padded(to, name_of(to, row->site, NAME_COLUMNS - 2).text, NAME_COLUMNS - 2);
+        print_row_name(to, row->site);
         print_figures(to, row->calls, row->total, row->self, row->is_estimate);
         fprintf(to->out, "%9s%9s%s\n", row->has_mean ? mean : "-",
                 row->has_max ? with_unit((double)row->max).text : "-",
@@ -371,8 +416,7 @@ static void print_spans(const page *to) {
                 "max");
     for (size_t i = 0; i < shown; i++) {
         const lp_span_row *row = &to->analysis->spans.items[i];
-        fputs("  ", to->out);
-        print_padded(to, name_of(to, row->site, NAME_COLUMNS - 2).text, NAME_COLUMNS - 2);
+        print_row_name(to, row->site);
         fprintf(to->out, "%18s%12s%9s%9s", with_unit((double)row->total).text,
                 lp_grouped(row->count).text,
                 with_unit((double)row->total / (double)row->count).text,
@@ -384,14 +428,40 @@ static void print_spans(const page *to) {
     say_more(to, count, shown);
 }
 
+static void print_gpu_passes(const page *to) {
+    const lp_gpu_analysis *gpu = &to->analysis->gpu;
+    const size_t shown = at_most(to, gpu->rows.count, 2 * FEW);
+    if (gpu->rows.count == 0) return;
+    fprintf(to->out, "\n%-*s%9s%9s%12s%9s%9s%11s\n", NAME_COLUMNS, "GPU passes", "self", "total",
+            "count", "mean", "max", "CPU total");
+    for (const lp_gpu_row *row = gpu->rows.items; row < gpu->rows.items + shown; row++) {
+        print_row_name(to, row->name);
+        print_figures(to, row->count, row->total, row->self, false);
+        fprintf(to->out, "%9s%9s%11s  %s\n",
+                row->outermost_count ? with_unit(lp_gpu_mean(row)).text : "-",
+                with_unit((double)row->max).text,
+                row->cpu != LP_ABSENT ? with_unit((double)row->cpu).text : "-",
+                row->kind == LAPSE_GPU_RAY_TRACING ? "rays" : lp_gpu_kind_terms[row->kind].key);
+    }
+    say_more(to, gpu->rows.count, shown);
+    fputs("  ", to->out);
+    if (to->analysis->stats.count > 0)
+        fprintf(to->out, "%s of %s frames have a GPU time. ", lp_grouped(gpu->stats.count).text,
+                lp_grouped(to->analysis->stats.count).text);
+    fprintf(to->out, "%s of %s passes are placed", lp_grouped(gpu->placed).text,
+            lp_grouped(gpu->passes).text);
+    if (gpu->placed > 0)
+        fprintf(to->out, ", within %s", with_unit((double)gpu->max_uncertainty).text);
+    fputs(".\n", to->out);
+}
+
 static void print_series(const page *to) {
     if (to->analysis->series.count > 0)
         fprintf(to->out, "\n%-*s%12s%14s%14s%14s\n", NAME_COLUMNS, "Counters and marks", "count",
                 "min", "avg", "max");
     for (size_t i = 0; i < to->analysis->series.count; i++) {
         const lp_series_row *row = &to->analysis->series.items[i];
-        fputs("  ", to->out);
-        print_padded(to, name_of(to, row->site, NAME_COLUMNS - 2).text, NAME_COLUMNS - 2);
+        print_row_name(to, row->site);
         fprintf(to->out, "%12s", lp_grouped(row->count).text);
         if (!row->is_mark)
             fprintf(to->out, "%14.8g%14.8g%14.8g", row->min, row->sum / (double)row->count,
@@ -455,6 +525,9 @@ static void print_losses(const page *to) {
     if (to->run->stream->list.lost_marks)
         lines += fprintf(to->out, "Lost: %s frames, overwritten before they were read\n",
                          lp_grouped(to->run->stream->list.lost_marks).text);
+    if (analysis->gpu.lost)
+        lines += fprintf(to->out, "Lost: %s GPU samples, overwritten before they were read\n",
+                         lp_grouped(analysis->gpu.lost).text);
     for (size_t i = 0; i < LP_REFUSALS; i++) {
         if (to->process->refused[i])
             lines += fprintf(to->out, "Lost: %s %s\n", lp_grouped(to->process->refused[i]).text,
@@ -473,6 +546,7 @@ static void print_top(const page *to) {
 }
 
 static void print_bottom(const page *to) {
+    print_gpu_passes(to);
     print_spans(to);
     fputc('\n', to->out);
     print_open_scopes(to);

@@ -39,6 +39,12 @@ static void end_row(lp_buffer *out, uint8_t *at) {
     lp_buffer_close(out, at);
 }
 
+static const char *main_cause(const lp_process *process, const lp_hitch *hitch) {
+    if (hitch->gpu_cause_count > 0) return lp_process_text(process, hitch->gpu_causes[0].site);
+    const lp_causes *causes = hitch->was_waited_for ? &hitch->others : &hitch->causes;
+    return causes->count > 0 ? lp_scope_name(process, causes->items[0].site) : "";
+}
+
 void lp_write_frame_table(lp_buffer *out, const lp_run *run) {
     const lp_analysis *analysis = &run->analysis;
     lp_map hitch_places = {0};
@@ -47,8 +53,9 @@ void lp_write_frame_table(lp_buffer *out, const lp_run *run) {
             out->error = ENOMEM;
     }
     end_row(out,
-            lp_put_text(lp_buffer_open(out), "frame,start_ms,ms,cpu_ms,minor_faults,major_faults,"
-                                             "waits,preemptions,hitch,lost_data,cause,"));
+            lp_put_text(lp_buffer_open(out),
+                        "frame,start_ms,ms,cpu_ms,minor_faults,major_faults,"
+                        "waits,preemptions,hitch,lost_data,cause,gpu_ms,gpu_latency_ms,limit,"));
     for (size_t i = 0; i < analysis->stats.count; i++) {
         const lp_frame *frame = &analysis->frames[i];
         const bool has_usage = frame->cpu != LP_ABSENT;
@@ -64,11 +71,12 @@ void lp_write_frame_table(lp_buffer *out, const lp_run *run) {
         at = cell(at, true, frame->has_loss ? "1" : "0");
         const uint32_t place = lp_map_get(&hitch_places, frame->number);
         const lp_hitch *hitch = place ? &analysis->hitches.items[place - 1] : NULL;
-        const lp_causes *causes = !hitch                  ? NULL
-                                  : hitch->was_waited_for ? &hitch->others
-                                                          : &hitch->causes;
-        end_row(out, text_cell(at, causes && causes->count
-                                       ? lp_scope_name(&run->process, causes->items[0].site)
+        const lp_gpu_time gpu = lp_gpu_time_of(analysis, frame);
+        at = text_cell(at, hitch ? main_cause(&run->process, hitch) : "");
+        at = ms_cell(at, gpu.time != LP_ABSENT, gpu.time);
+        at = ms_cell(at, gpu.latency != LP_ABSENT, gpu.latency);
+        end_row(out, text_cell(at, hitch && hitch->limit != LP_LIMIT_UNKNOWN
+                                       ? lp_limit_words[hitch->limit]
                                        : ""));
     }
     lp_map_release(&hitch_places);
@@ -93,5 +101,22 @@ void lp_write_scope_table(lp_buffer *out, const lp_run *run) {
         at = text_cell(at,
                        lp_site_has_place(site) ? lp_process_text(&run->process, site->file) : "");
         end_row(out, count_cell(at, lp_site_has_place(site), site->line));
+    }
+}
+
+void lp_write_gpu_table(lp_buffer *out, const lp_run *run) {
+    end_row(out, lp_put_text(lp_buffer_open(out),
+                             "name,kind,count,total_ms,self_ms,mean_ms,max_ms,cpu_ms,"));
+    for (size_t i = 0; i < run->analysis.gpu.rows.count; i++) {
+        const lp_gpu_row *row = &run->analysis.gpu.rows.items[i];
+        uint8_t *at = text_cell(lp_buffer_open(out), lp_process_text(&run->process, row->name));
+        at = cell(at, true, lp_gpu_kind_terms[row->kind].key);
+        at = count_cell(at, true, row->count);
+        at = ms_cell(at, true, row->total);
+        at = ms_cell(at, true, row->self);
+        at = ms_cell(at, row->outermost_count > 0,
+                     row->outermost_count > 0 ? (int64_t)(lp_gpu_mean(row) + 0.5) : 0);
+        at = ms_cell(at, true, row->max);
+        end_row(out, ms_cell(at, row->cpu != LP_ABSENT, row->cpu));
     }
 }

@@ -1,5 +1,6 @@
 #include "formats/trace.h"
 
+#include "formats/lanes.h"
 #include "formats/text.h"
 #include "formats/words.h"
 
@@ -9,7 +10,7 @@
 
 enum { FIRST_MADE_UP_NUMBER = 1 << 23, MAX_CALL_ARGS = 3 }; // Linux's own stay below 2^22
 
-static bool out_of_memory(lp_trace *trace) {
+bool lp_trace_out_of_memory(lp_trace *trace) {
     trace->out->error = ENOMEM;
     return false;
 }
@@ -19,13 +20,23 @@ static uint32_t unique_number(lp_trace *trace, lp_map *taken, uint32_t wanted) {
     if (wanted == 0 || wanted >= FIRST_MADE_UP_NUMBER || lp_map_get(taken, wanted)) {
         return FIRST_MADE_UP_NUMBER + trace->made_up_numbers++;
     }
-    if (!lp_map_put(taken, wanted, 1)) out_of_memory(trace);
+    if (!lp_map_put(taken, wanted, 1)) lp_trace_out_of_memory(trace);
     return wanted;
 }
 
-static uint32_t add_track(lp_trace *trace, const char *name, uint32_t system_id, bool is_thread) {
+uint32_t lp_trace_add_track(lp_trace *trace, const char *name, uint32_t system_id,
+                            lp_track_kind kind) {
     const uint32_t track = unique_number(trace, &trace->tracks, system_id);
-    trace->format->track(trace, track, lp_valid_utf8(name, strlen(name)).text, is_thread);
+    trace->format->track(trace, track, lp_valid_utf8(name, strlen(name)).text, kind);
+    return track;
+}
+
+uint32_t lp_trace_counter_track(lp_trace *trace, lp_map *tracks, uint64_t key, const char *name) {
+    uint32_t track = lp_map_get(tracks, key);
+    if (track != 0) return track;
+    track = unique_number(trace, &trace->tracks, 0);
+    trace->format->track(trace, track, name, LP_TRACK_COUNTER);
+    if (!lp_map_put(tracks, key, track)) lp_trace_out_of_memory(trace);
     return track;
 }
 
@@ -59,13 +70,13 @@ static size_t describe_call(const call_facts *facts, const char *how_it_ended, l
     size_t count = 0;
     if (facts->text) {
         *text = lp_valid_utf8(facts->text->text, facts->text->text_length);
-        args[count++] = (lp_trace_arg){"text", text->text, 0};
+        args[count++] = (lp_trace_arg){"text", .text = text->text};
     }
-    if (facts->number) args[count++] = (lp_trace_arg){"number", NULL, facts->number->value};
+    if (facts->number) args[count++] = (lp_trace_arg){"number", .number = facts->number->value};
     if (facts->end_edge & LP_END_LOST) how_it_ended = "its end was overwritten";
     if (facts->end_edge & LP_END_SUSPENDED) how_it_ended = "its fiber was suspended";
     if (facts->end_edge & LP_END_UNWOUND) how_it_ended = "the program never ended it";
-    if (how_it_ended) args[count++] = (lp_trace_arg){"incomplete", how_it_ended, 0};
+    if (how_it_ended) args[count++] = (lp_trace_arg){"incomplete", .text = how_it_ended};
     return count;
 }
 
@@ -135,8 +146,12 @@ static void add_event(thread_walk *walk, const lp_event *event) {
     lp_trace_event instant = {
         .track = walk->track, .site = event->site, .time = event->time, .depth = -1};
     if (event->kind == LP_EVENT_COUNTER) {
-        trace->format->counter(trace, trace->run->process.sites.items[event->site].name,
-                               event->time, event->value);
+        const lp_process *process = &trace->run->process;
+        const uint32_t name = instant.site = process->sites.items[event->site].name;
+        if (!(instant.track = lp_map_get(&trace->counter_tracks, name)))
+            instant.track = lp_trace_counter_track(trace, &trace->counter_tracks, name,
+                                                   lp_name_utf8(process, name).text);
+        trace->format->counter(trace, &instant, event->value);
     } else if (event->kind == LP_EVENT_MARK) {
         trace->format->instant(trace, &instant);
     } else if (event->kind == LP_EVENT_FLOW_BEGIN || event->kind == LP_EVENT_FLOW_END) {
@@ -147,8 +162,9 @@ static void add_event(thread_walk *walk, const lp_event *event) {
     } else if (event->kind == LP_EVENT_LOSS) {
         char name[64];
         snprintf(name, sizeof name, "lost %s", lp_loss_terms[event->loss.kind].phrase);
-        const lp_trace_arg args[] = {{"count", NULL, (double)event->loss.count},
-                                     {"within_last_ms", NULL, (double)event->loss.duration / 1e6}};
+        const lp_trace_arg args[] = {
+            {"count", .number = (double)event->loss.count},
+            {"within_last_ms", .number = (double)event->loss.duration / 1e6}};
         instant.name = name;
         instant.time += event->loss.duration;
         instant.args = args;
@@ -197,8 +213,8 @@ static void add_hot_periods(const thread_walk *walk) {
         char name[sizeof(lp_text) + 16];
         snprintf(name, sizeof name, "%s (estimate)",
                  lp_name_utf8(&run->process, period->site).text);
-        const lp_trace_arg args[] = {{"calls", NULL, (double)period->calls},
-                                     {"estimated_ms", NULL, (double)period->estimate / 1e6}};
+        const lp_trace_arg args[] = {{"calls", .number = (double)period->calls},
+                                     {"estimated_ms", .number = (double)period->estimate / 1e6}};
         const lp_trace_event event = {walk->tracks.items[period->thread],
                                       0,
                                       name,
@@ -215,12 +231,14 @@ static void add_hot_periods(const thread_walk *walk) {
 static bool add_threads(lp_trace *trace) {
     const lp_run *run = trace->run;
     thread_walk *walk = calloc(1, sizeof *walk);
-    if (!walk) return out_of_memory(trace);
+    if (!walk) return lp_trace_out_of_memory(trace);
     walk->trace = trace;
-    bool is_fine = LP_EXTEND(&walk->tracks, run->analysis.threads.count) || out_of_memory(trace);
+    bool is_fine =
+        LP_EXTEND(&walk->tracks, run->analysis.threads.count) || lp_trace_out_of_memory(trace);
     for (size_t i = 0; i < walk->tracks.count; i++) {
         const lp_thread_info *info = &run->analysis.threads.items[i].info;
-        walk->tracks.items[i] = add_track(trace, info->name, info->system_id, true);
+        walk->tracks.items[i] =
+            lp_trace_add_track(trace, info->name, info->system_id, LP_TRACK_THREAD);
     }
     const lp_sink sink = {.self = walk, .timeline = take_timeline};
     is_fine =
@@ -235,56 +253,28 @@ static bool add_threads(lp_trace *trace) {
     return is_fine;
 }
 
-static void add_slice(lp_trace *trace, lp_trace_event event) {
+void lp_trace_add_slice(lp_trace *trace, lp_trace_event event) {
     trace->format->begin(trace, &event);
     event.time = event.end;
-    event.arg_count = 0;
+    event.arg_count = event.flow = 0;
+    event.category = NULL;
     trace->format->end(trace, &event);
 }
 
 // ---- Spans ----
 
-typedef struct lane {
-    int64_t busy_until;
-    uint32_t track;
-} lane;
-
-// Puts `moved` in place of the root of a heap whose first lane to be free is on top.
-static void sift_down(lane *heap, size_t count, lane moved) {
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1].busy_until < heap[child].busy_until;
-        if (heap[child].busy_until >= moved.busy_until) break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moved;
-}
-
-// Each tree gets as many lanes as it needs for no two spans on one to overlap.
 static void add_spans(lp_trace *trace) {
     const lp_run *run = trace->run;
-    LP_ARRAY(lane) heap = {0};
+    lp_lanes lanes = {0};
     for (size_t i = 0; i < run->analysis.span_details.count; i++) {
         const lp_span_detail *span = &run->analysis.span_details.items[i];
-        if (i > 0 && span->tree != span[-1].tree) heap.count = 0;
-        if (heap.count == 0 || heap.items[0].busy_until > span->begin) {
-            char name[LP_MAX_TEXT_BYTES + 32];
-            snprintf(name, sizeof name, "%s, lane %zu", lp_process_text(&run->process, span->tree),
-                     heap.count + 1);
-            if (!LP_EXTEND(&heap, heap.count + 1)) {
-                out_of_memory(trace);
-                break;
-            }
-            for (size_t at = heap.count - 1; at > 0; at = (at - 1) / 2)
-                heap.items[at] = heap.items[(at - 1) / 2];
-            heap.items[0].track = add_track(trace, name, 0, false);
-        }
-        const lane used = {span->end, heap.items[0].track};
-        sift_down(heap.items, heap.count, used);
-        add_slice(trace, (lp_trace_event){used.track, span->site, .time = span->begin,
-                                          .end = span->end, .depth = -1});
+        if (i > 0 && span->tree != span[-1].tree) lp_lanes_release(&lanes);
+        const uint32_t track = lp_lanes_take(
+            &lanes, trace, lp_process_text(&run->process, span->tree), span->begin, span->end);
+        lp_trace_add_slice(trace, (lp_trace_event){track, span->site, .time = span->begin,
+                                                   .end = span->end, .depth = -1});
     }
-    LP_RELEASE(&heap);
+    lp_lanes_release(&lanes);
 }
 
 // ---- Frames, and the run as a whole ----
@@ -293,15 +283,15 @@ static void add_frame(lp_trace *trace, uint32_t track, const lp_frame *frame, bo
     char name[48];
     snprintf(name, sizeof name, "Frame %" PRIu64 "%s%s", frame->number, is_hitch ? " (hitch)" : "",
              frame->has_loss ? " (lost data)" : "");
-    const lp_trace_arg args[] = {{"cpu_ms", NULL, (double)frame->cpu / 1e6},
-                                 {"minor_faults", NULL, frame->minor_faults},
-                                 {"major_faults", NULL, frame->major_faults},
-                                 {"waits", NULL, frame->waits},
-                                 {"preemptions", NULL, frame->preemptions}};
+    const lp_trace_arg args[] = {{"cpu_ms", .number = (double)frame->cpu / 1e6},
+                                 {"minor_faults", .number = frame->minor_faults},
+                                 {"major_faults", .number = frame->major_faults},
+                                 {"waits", .number = frame->waits},
+                                 {"preemptions", .number = frame->preemptions}};
     lp_trace_event event = {track,      0,  name, frame->begin,
                             frame->end, -1, args, frame->cpu == LP_ABSENT ? 0 : LP_COUNT(args),
                             .flow = 0};
-    add_slice(trace, event);
+    lp_trace_add_slice(trace, event);
 }
 
 static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
@@ -309,7 +299,7 @@ static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
     char name[LP_MAX_TEXT_BYTES + 16];
     snprintf(name, sizeof name, "Frames%s%s", stream->name ? ": " : "",
              lp_process_text(&trace->run->process, stream->name));
-    const uint32_t track = add_track(trace, name, 0, false);
+    const uint32_t track = lp_trace_add_track(trace, name, 0, LP_TRACK_SLICES);
     const lp_frame *frames = stream->list.frames.items;
     for (size_t i = 0; i < stream->list.frames.count; i++) {
         add_frame(trace, track, &frames[i],
@@ -318,7 +308,7 @@ static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
 }
 
 static void add_remark(lp_trace *trace, uint32_t *track, const char *name, lp_trace_arg arg) {
-    if (*track == 0) *track = add_track(trace, "About this run", 0, false);
+    if (*track == 0) *track = lp_trace_add_track(trace, "About this run", 0, LP_TRACK_SLICES);
     const lp_trace_event event = {*track, 0, name,     trace->run->process.begin, LP_ABSENT, -1,
                                   &arg,   1, .flow = 0};
     trace->format->instant(trace, &event);
@@ -332,32 +322,36 @@ static void add_remarks(lp_trace *trace) {
          label++) {
         add_remark(trace, &track, "label",
                    (lp_trace_arg){lp_name_utf8(process, label->name).text,
-                                  lp_name_utf8(process, label->value).text, 0});
+                                  .text = lp_name_utf8(process, label->value).text});
     }
     for (size_t i = 0; i < LP_REFUSALS; i++) {
         if (process->refused[i])
-            add_remark(trace, &track, "refused",
-                       (lp_trace_arg){lp_refusal_terms[i].key, NULL, (double)process->refused[i]});
+            add_remark(
+                trace, &track, "refused",
+                (lp_trace_arg){lp_refusal_terms[i].key, .number = (double)process->refused[i]});
     }
     for (const lp_frame_stream *stream = run->streams.items;
          stream < run->streams.items + run->streams.count; stream++) {
         if (stream->list.lost_marks)
             add_remark(trace, &track, "lost frames",
-                       (lp_trace_arg){"count", NULL, (double)stream->list.lost_marks});
+                       (lp_trace_arg){"count", .number = (double)stream->list.lost_marks});
     }
     if (run->capture->is_cut)
         add_remark(trace, &track, "cut short",
-                   (lp_trace_arg){"at_byte", NULL, (double)run->capture->whole_bytes});
+                   (lp_trace_arg){"at_byte", .number = (double)run->capture->whole_bytes});
 }
 
 bool lp_trace_add(lp_trace *trace, const lp_run *run) {
     trace->run = run;
     trace->pid = unique_number(trace, &trace->pids, run->process.system_id);
+    lp_map_release(&trace->counter_tracks);
     trace->site_notes.count = trace->scratch.count = trace->frame = 0;
-    if (!LP_EXTEND(&trace->site_notes, run->process.sites.count)) return out_of_memory(trace);
+    if (!LP_EXTEND(&trace->site_notes, run->process.sites.count))
+        return lp_trace_out_of_memory(trace);
     trace->format->process(trace, lp_valid_utf8(run->process.name, strlen(run->process.name)).text);
     for (size_t i = 0; i < run->streams.count; i++) add_frames(trace, &run->streams.items[i]);
     add_spans(trace);
+    lp_trace_add_gpu(trace);
     add_remarks(trace);
     return add_threads(trace) && trace->out->error == 0;
 }
@@ -365,6 +359,7 @@ bool lp_trace_add(lp_trace *trace, const lp_run *run) {
 void lp_trace_release(lp_trace *trace) {
     lp_map_release(&trace->pids);
     lp_map_release(&trace->tracks);
+    lp_map_release(&trace->counter_tracks);
     LP_RELEASE(&trace->site_notes);
     LP_RELEASE(&trace->scratch);
 }

@@ -8,11 +8,15 @@
 
 typedef struct lp_trace lp_trace;
 
-/// A named text, or without one, a named number. All text that a format is given is valid UTF-8.
+/// A named text, count or number. All text that a format is given is valid UTF-8.
 typedef struct lp_trace_arg {
     const char *name, *text;
     double number;
+    bool is_count;
+    uint64_t count;
 } lp_trace_arg;
+
+typedef enum lp_track_kind { LP_TRACK_THREAD, LP_TRACK_SLICES, LP_TRACK_COUNTER } lp_track_kind;
 
 typedef struct lp_trace_event {
     uint32_t track;
@@ -23,20 +27,21 @@ typedef struct lp_trace_event {
     int32_t depth; ///< Negative unless it is a scope.
     const lp_trace_arg *args;
     size_t arg_count;
-    uint64_t flow; ///< Makes an instant one end of an arrow.
+    uint64_t flow; ///< Makes it one end of an arrow. Not for a scope.
     bool ends_flow;
+    const char *category; ///< Optional. Not for a scope.
 } lp_trace_event;
 
 /// Every slice gets a begin and an end, in order of time on its track.
 typedef struct lp_trace_format {
     void (*start)(lp_trace *trace);
     void (*process)(lp_trace *trace, const char *name);
-    void (*track)(lp_trace *trace, uint32_t track, const char *name, bool is_thread);
+    void (*track)(lp_trace *trace, uint32_t track, const char *name, lp_track_kind kind);
     void (*begin)(lp_trace *trace, const lp_trace_event *event);
     /// `event->end` is present if it was so at the begin.
     void (*end)(lp_trace *trace, const lp_trace_event *event);
     void (*instant)(lp_trace *trace, const lp_trace_event *event);
-    void (*counter)(lp_trace *trace, uint32_t name, int64_t time, double value);
+    void (*counter)(lp_trace *trace, const lp_trace_event *event, double value);
     void (*finish)(lp_trace *trace);
 } lp_trace_format;
 
@@ -50,7 +55,7 @@ struct lp_trace {
 
     const lp_run *run;
     uint32_t pid; ///< Process and track numbers are the system's, where those are unique.
-    lp_map pids, tracks;
+    lp_map pids, tracks, counter_tracks;
     uint32_t made_up_numbers;
 
     // The format's own.
@@ -66,5 +71,16 @@ struct lp_trace {
 /// or the capture's error says why.
 bool lp_trace_add(lp_trace *trace, const lp_run *run);
 void lp_trace_release(lp_trace *trace);
+
+// ---- For the parts of a trace ----
+
+/// Returns false.
+bool lp_trace_out_of_memory(lp_trace *trace);
+uint32_t lp_trace_add_track(lp_trace *trace, const char *name, uint32_t system_id,
+                            lp_track_kind kind);
+/// The track that `tracks` has for `key`, added if need be.
+uint32_t lp_trace_counter_track(lp_trace *trace, lp_map *tracks, uint64_t key, const char *name);
+void lp_trace_add_slice(lp_trace *trace, lp_trace_event event);
+void lp_trace_add_gpu(lp_trace *trace);
 
 #endif

@@ -28,6 +28,14 @@ const lp_term lp_refusal_terms[LP_REFUSALS] = {
     [LP_REFUSED_SPANS] = {"spans", "spans (too many open, or too many rows)"},
     [LP_REFUSED_INSTANCES] = {"instances", "instance numbers of widgets (too many)"},
     [LP_REFUSED_RINGS] = {"rings", "rings (the program could not share them)"},
+    [LP_REFUSED_GPU + LAPSE_GPU_DROPPED] = {"gpu_dropped", "GPU passes (no query was free)"},
+    [LP_REFUSED_GPU +
+        LAPSE_GPU_INVALID] = {"gpu_invalid",
+                              "GPU passes (a broken clock, a lost device or a bad sample)"},
+    [LP_REFUSED_GPU + LAPSE_GPU_UNRESOLVED] = {"gpu_unresolved",
+                                               "GPU passes (never ended, submitted or resolved)"},
+    [LP_REFUSED_GPU + LAPSE_GPU_UNSUPPORTED] = {"gpu_unsupported",
+                                                "GPU passes (the driver cannot time them there)"},
 };
 
 const lp_term lp_misuse_terms[LP_MISUSE_KINDS] = {
@@ -37,7 +45,18 @@ const lp_term lp_misuse_terms[LP_MISUSE_KINDS] = {
     [LP_MISUSE_CLOSED_SCOPE] = {"closed_scope", "given a text or number when not open"},
     [LP_MISUSE_TOO_DEEP] = {"too_deep", "nested too deeply"},
     [LP_MISUSE_NO_NAME] = {"no_name", "has a blank name or an unknown key"},
+    [LP_MISUSE_UNKNOWN_COMMANDS] = {"unknown_commands",
+                                    "is in a command buffer not being recorded"},
 };
+
+const lp_term lp_gpu_kind_terms[LP_GPU_KINDS] = {
+    [LAPSE_GPU_RASTER] = {"raster", "Raster"},
+    [LAPSE_GPU_COMPUTE] = {"compute", "Compute"},
+    [LAPSE_GPU_RAY_TRACING] = {"ray_tracing", "Ray tracing"},
+};
+
+const char *const lp_limit_words[] = {
+    [LP_LIMIT_UNKNOWN] = NULL, [LP_LIMIT_CPU] = "cpu", [LP_LIMIT_GPU] = "gpu"};
 
 const char *const lp_state_words[] = {[LP_STATE_UNKNOWN] = NULL,
                                       [LP_STATE_BUSY] = "busy",
@@ -47,6 +66,28 @@ const char *const lp_state_words[] = {[LP_STATE_UNKNOWN] = NULL,
 const char *const lp_cause_words[] = {[LP_SLOWER_CALLS] = "slower calls",
                                       [LP_MORE_CALLS] = "more calls",
                                       [LP_UNUSUAL_CALLS] = "not usually called"};
+
+lp_gpu_coverage lp_gpu_coverage_of(const lp_analysis *analysis) {
+    const lp_gpu_analysis *gpu = &analysis->gpu;
+    const uint64_t *missing = &analysis->process->refused[LP_REFUSED_GPU];
+    return (lp_gpu_coverage){{{"passes", gpu->passes},
+                              {"placed", gpu->placed},
+                              {"probes", gpu->probes},
+                              {"frames", gpu->stats.count},
+                              {"overwritten", gpu->lost},
+                              {"dropped", missing[LAPSE_GPU_DROPPED]},
+                              {"invalid", missing[LAPSE_GPU_INVALID]},
+                              {"unresolved", missing[LAPSE_GPU_UNRESOLVED]},
+                              {"unsupported", missing[LAPSE_GPU_UNSUPPORTED]}}};
+}
+
+bool lp_gpu_was_used(const lp_analysis *analysis) {
+    const lp_gpu_coverage coverage = lp_gpu_coverage_of(analysis);
+    for (size_t i = 0; i < LP_GPU_COVERAGE_COUNTS; i++) {
+        if (coverage.rows[i].count > 0) return true;
+    }
+    return false;
+}
 
 lp_rule lp_hitch_rule(int64_t budget) {
     lp_rule rule;

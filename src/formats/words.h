@@ -14,8 +14,25 @@ extern const lp_term lp_clock_terms[LP_CLOCK_KINDS];
 extern const lp_term lp_loss_terms[LP_LOSS_KINDS];
 extern const lp_term lp_refusal_terms[LP_REFUSALS];
 extern const lp_term lp_misuse_terms[LP_MISUSE_KINDS];
+extern const lp_term lp_gpu_kind_terms[LP_GPU_KINDS];
+extern const char *const lp_limit_words[];
 extern const char *const lp_state_words[];
 extern const char *const lp_cause_words[];
+
+enum { LP_GPU_COVERAGE_COUNTS = 5 + LAPSE_GPU_GAPS };
+
+/// How much of the GPU's work was measured.
+typedef struct lp_gpu_coverage {
+    struct {
+        const char *key;
+        uint64_t count;
+    } rows[LP_GPU_COVERAGE_COUNTS];
+} lp_gpu_coverage;
+
+lp_gpu_coverage lp_gpu_coverage_of(const lp_analysis *analysis);
+
+/// Whether the program tried to time the GPU at all.
+bool lp_gpu_was_used(const lp_analysis *analysis);
 
 typedef struct lp_rule {
     char text[80];

@@ -133,9 +133,7 @@ void lp_accounts_charge(lp_live *live, uint32_t thread, lapse_frame_record *reco
         live->overhead.hits[tier_of(node)] += node->calls;
         if (node->owner) charge_owner(live, node, record);
         if (node->widget) charge_widget(live, node, record);
-        if (node->pass)
-            charge(live, LP_ACCOUNT_PASS, nodes[node->pass - 1].site.name, 0,
-                   (lp_account){.time = node->self});
+        if (node->pass) lp_passes_charge(live, nodes[node->pass - 1].site.name, node->self);
         if (node->site.flags & LP_SITE_PHASE && !is_repeated(nodes, node, is_same_phase)) {
             add_phase(live, record,
                       (lapse_phase){node->site.name,

@@ -1,5 +1,5 @@
-// What profiling costs: folding is timed, and the probes are modelled or measured by control
-// frames.
+// What profiling costs: folding and GPU queries are timed, and the probes are modelled or measured
+// by control frames.
 
 #include "analyze/rank.h"
 #include "live/profile.h"
@@ -77,8 +77,9 @@ static void describe_control(const lp_overhead *overhead, lapse_overhead *out) {
 
 lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames,
                                     double frame_time) {
-    static const char *const names[LAPSE_TIERS] = {"frame",   "scopes", "hot scopes", "owners",
-                                                   "widgets", "passes", "tallies",    "spans"};
+    static const char *const names[LAPSE_TIERS] = {"frame",   "scopes",  "hot scopes",
+                                                   "owners",  "widgets", "passes",
+                                                   "tallies", "spans",   "gpu queries"};
     // In pairs of clock reads, as the benchmark finds.
     static const double pairs[LAPSE_TIERS] = {
         [LP_TIER_SCOPES] = 1,    [LP_TIER_HOT] = 0.1,    [LP_TIER_OWNERS] = 1.6,
@@ -90,7 +91,10 @@ lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames
     out.tiers[LP_TIER_FRAME] =
         (lapse_tier){names[LP_TIER_FRAME], LAPSE_DIRECT, (double)overhead->folding / (double)frames,
                      .modelled = NAN, .hits = NAN};
-    for (size_t tier = LP_TIER_FRAME + 1; tier < LAPSE_TIERS; tier++) {
+    out.tiers[LP_TIER_GPU] = (lapse_tier){names[LP_TIER_GPU], LAPSE_DIRECT,
+                                          (double)LP_MAX(overhead->gpu_queries, 0) / (double)frames,
+                                          .modelled = NAN, .hits = NAN};
+    for (size_t tier = LP_TIER_FRAME + 1; tier < LP_TIER_GPU; tier++) {
         const double unit =
             tier == LP_TIER_TALLIES ? overhead->addition_ns : overhead->clock_pair_ns * pairs[tier];
         const double hits = (double)overhead->hits[tier] / (double)frames;

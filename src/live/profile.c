@@ -24,6 +24,7 @@ static void reset(lp_live *live) {
                                    .addition_ns = live->overhead.addition_ns};
     LP_RELEASE(&live->accounts);
     lp_map_release(&live->account_places);
+    lp_passes_release(&live->passes);
 }
 
 static void stop_folding(lp_live *live) {
@@ -104,7 +105,7 @@ static bool fold(lp_live *live) {
     live->analysis.on_slice = take_slice;
     live->analysis.slice_user = live;
     live->spans = live->next_nodes.count = live->marks.frames.count = 0;
-    const lp_sink sink = {live, take_frames, take_timeline};
+    const lp_sink sink = {live, take_frames, take_timeline, lp_passes_take_samples};
     const bool is_fine = lp_collect(live->collector, &sink, true) == LP_DONE &&
                          lp_analysis_reach_edge(&live->analysis);
     live->collector->gives_idle_threads = false;
@@ -112,7 +113,8 @@ static bool fold(lp_live *live) {
     return is_fine;
 }
 
-static void add_frame(lp_live *live, const lp_frame *frame, const lp_frame_tallies *tallies) {
+static void add_frame(lp_live *live, const lp_frame *frame, const lp_frame_tallies *tallies,
+                      int64_t gpu_cost) {
     const int64_t idle =
         lp_accounts_link(live->next_nodes.items, live->next_nodes.count, frame->thread);
     lp_overhead_add_frame(&live->overhead, lp_frame_time(frame) - idle - live->last_folding,
@@ -128,11 +130,18 @@ static void add_frame(lp_live *live, const lp_frame *frame, const lp_frame_talli
     live->overhead.hits[LP_TIER_TALLIES] += tallies->additions;
     live->overhead.hits[LP_TIER_SPANS] += live->spans;
 
+    live->overhead.gpu_queries += gpu_cost;
+
     live->frames++;
+    lp_passes_start_frame(live);
     lapse_frame_record *record = lp_live_record(live, 0);
-    *record = (lapse_frame_record){
-        frame->number, frame->begin,        lp_frame_time(frame),
-        idle,          .gpu = LAPSE_ABSENT, .has_loss = live->has_loss || frame->has_loss};
+    *record = (lapse_frame_record){frame->number,
+                                   frame->begin,
+                                   lp_frame_time(frame),
+                                   idle,
+                                   .gpu = LAPSE_ABSENT,
+                                   .gpu_latency = LAPSE_ABSENT,
+                                   .has_loss = live->has_loss || frame->has_loss};
     lp_accounts_charge(live, frame->thread, record);
 }
 
@@ -142,10 +151,12 @@ static void finish_frame(lp_live *live, uint64_t next_number, const lp_frame_tal
     const uint64_t frames_before = live->frames;
     LAPSE_BEGIN(own_time, "(lapse: folding the last frame)");
     const bool is_fine = fold(live);
+    const int64_t gpu_cost = (int64_t)atomic_exchange(&lp_joined->gpu_cost, 0);
 
     // Two frames at once, from marks that raced, could not be told apart.
     if (is_fine && live->marks.frames.count == 1)
-        add_frame(live, live->marks.frames.items, tallies);
+        add_frame(live, live->marks.frames.items, tallies, gpu_cost);
+    if (live->passes.waiting.count > 0) lp_passes_land(live);
     live->has_loss = false;
     const bool is_crowded = is_fine && (live->analysis.threads.count >
                                             live->collector->cursors.count + MAX_EXITED_THREADS ||
@@ -223,15 +234,29 @@ void lapse_set_control_frames(bool wanted) {
     lp_lock_release(&live->lock);
 }
 
+uint64_t lp_live_age_of(const lp_live *live, uint64_t frame) {
+    const uint64_t count = lp_live_history_count(live);
+    uint64_t age = 0;
+    while (age < count && lp_live_record(live, age)->number > frame) age++;
+    return age < count && lp_live_record(live, age)->number == frame ? age : count;
+}
+
+void lp_live_note_gpu_time(lp_live *live, const lapse_frame_record *record) {
+    if (record->number < live->gpu_frame) return;
+    live->gpu_frame = record->number;
+    live->gpu = record->gpu;
+    live->gpu_latency = record->gpu_latency;
+}
+
 bool lapse_set_gpu_time(uint64_t frame, int64_t time) {
     lp_live *live = time >= 0 ? lp_live_lock() : NULL;
     if (!live) return false;
-    size_t age = 0;
-    while (age < lp_live_history_count(live) && lp_live_record(live, age)->number > frame) age++;
-    const bool is_there =
-        age < lp_live_history_count(live) && lp_live_record(live, age)->number == frame;
-    if (is_there) lp_live_record(live, age)->gpu = time;
-    if (is_there && frame >= live->gpu_frame) live->gpu_frame = frame, live->gpu = time;
+    const uint64_t age = lp_live_age_of(live, frame);
+    const bool is_there = age < lp_live_history_count(live);
+    if (is_there) {
+        lp_live_record(live, age)->gpu = time;
+        lp_live_note_gpu_time(live, lp_live_record(live, age));
+    }
     lp_lock_release(&live->lock);
     return is_there;
 }

@@ -32,7 +32,8 @@ typedef enum lp_account_kind {
     LP_ACCOUNT_OWN_SCOPE,
     LP_ACCOUNT_WIDGET,
     LP_ACCOUNT_INSTANCE,
-    LP_ACCOUNT_PASS,
+    LP_ACCOUNT_KINDS
+
 } lp_account_kind;
 
 /// Figures that last from frame to frame.
@@ -45,6 +46,20 @@ typedef struct lp_account {
     int64_t sum, peak;
 } lp_account;
 
+typedef struct lp_pass_time {
+    int64_t cpu, gpu;
+} lp_pass_time;
+
+typedef LP_ARRAY(lp_pass_time) lp_pass_times; ///< Indexed like the names.
+
+typedef struct lp_passes {
+    LP_ARRAY(uint32_t) names;
+    lp_map places;
+    LP_ARRAY(lp_pass_times) frames;                 ///< A ring.
+    LP_ARRAY(lp_gpu_sample) waiting;                ///< For their frames to finish.
+    uint64_t newest_with_probe, newest_with_passes; ///< Counting armed frames since the reset.
+} lp_passes;
+
 typedef enum lp_tier {
     LP_TIER_FRAME,
     LP_TIER_SCOPES,
@@ -53,14 +68,15 @@ typedef enum lp_tier {
     LP_TIER_WIDGETS,
     LP_TIER_PASSES,
     LP_TIER_TALLIES,
-    LP_TIER_SPANS
+    LP_TIER_SPANS,
+    LP_TIER_GPU
 } lp_tier;
 
 enum { LP_CONTROL_PERIOD = 64, LP_PERIODS_NEEDED = 16, LP_PERIODS_KEPT = 256 };
 
 typedef struct lp_overhead {
     double clock_pair_ns, addition_ns;
-    int64_t folding; ///< In all.
+    int64_t folding, gpu_queries; ///< In all.
     uint64_t hits[LAPSE_TIERS];
     uint64_t control_frames, periods;
     size_t work_count;
@@ -87,7 +103,9 @@ typedef struct lp_live {
     uint64_t frames;                      ///< Since the reset.
     LP_ARRAY(lapse_frame_record) history; ///< A ring.
     uint64_t gpu_frame, rows_left_out;
-    int64_t gpu;
+    int64_t gpu, gpu_latency;
+    lp_passes passes;
+
     LP_ARRAY(lp_account) accounts;
     lp_map account_places;
     lp_overhead overhead;
@@ -104,6 +122,24 @@ LP_INLINE size_t lp_live_history_count(const lp_live *live) {
 
 /// Null if nothing was ever armed or configured.
 lp_live *lp_live_lock(void);
+
+/// The history's length if it does not have that frame.
+uint64_t lp_live_age_of(const lp_live *live, uint64_t frame);
+
+/// After a record's GPU time has changed.
+void lp_live_note_gpu_time(lp_live *live, const lapse_frame_record *record);
+
+// passes.c
+/// These two are for the frame that was just added to the history.
+void lp_passes_start_frame(lp_live *live);
+void lp_passes_charge(lp_live *live, uint32_t name, int64_t cpu);
+bool lp_passes_take_samples(void *live, const lp_gpu_batch *batch);
+/// Moves the samples that were taken to their frames.
+void lp_passes_land(lp_live *live);
+/// Of the frame whose passes a profile shows.
+uint64_t lp_passes_newest_age(const lp_live *live);
+size_t lp_passes_copy(const lp_live *live, uint64_t age, lapse_pass *passes, size_t count);
+void lp_passes_release(lp_passes *passes);
 
 // accounts.c
 /// Links `nodes` to their roles, and returns how long `thread` spent waiting.

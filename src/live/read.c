@@ -1,9 +1,21 @@
 // Frozen copies of the armed profile.
 
 #include "live/profile.h"
+#include "model/reading_order.h"
 #include "model/snapshot_block.h"
 
 #include <math.h>
+
+double lapse_fps(void) {
+    const uint64_t last = lapse_frame_index();
+    int64_t time = 0;
+    uint64_t frames = 0;
+    for (; frames + 1 < LP_MIN(last, LP_RECENT_FRAMES / 2) && time < 1000000000; frames++) {
+        time = LP_GET(&lp_joined->recent_frames[last % LP_RECENT_FRAMES]) -
+               LP_GET(&lp_joined->recent_frames[(last - frames - 1) % LP_RECENT_FRAMES]);
+    }
+    return time > 0 ? 1e9 * (double)frames / (double)time : NAN;
+}
 
 size_t lapse_history(lapse_frame_record *frames, size_t count) {
     lp_live *live = frames ? lp_live_lock() : NULL;
@@ -20,48 +32,51 @@ size_t lapse_history(lapse_frame_record *frames, size_t count) {
     return count;
 }
 
+size_t lapse_frame_passes(uint64_t frame, lapse_pass *passes, size_t count) {
+    lp_live *live = lp_live_lock();
+    if (!live) return 0;
+    const uint64_t age = lp_live_age_of(live, frame);
+    count = age < lp_live_history_count(live)
+                ? lp_passes_copy(live, age, passes, passes ? count : 0)
+                : 0;
+    lp_lock_release(&live->lock);
+    return count;
+}
+
 static bool copy_statistics(const lp_live *live, lapse_profile *out) {
     const size_t count = lp_live_history_count(live);
-    lp_frame *frames = malloc(count * sizeof *frames);
-    if (!frames) return false;
-    for (size_t i = 0; i < count; i++)
-        frames[i] = (lp_frame){.end = lp_live_record(live, count - 1 - i)->time};
-    lp_frame_stats stats;
-    const bool has_memory = lp_frame_stats_of(frames, count, &stats);
-    free(frames);
+    int64_t *times = malloc(count * sizeof *times);
+    if (!times) return false;
+    for (size_t i = 0; i < count; i++) times[i] = lp_live_record(live, count - 1 - i)->time;
+    const lp_frame_stats stats = lp_time_stats_of(times, count);
+    free(times);
     out->fps = stats.fps > 0 ? stats.fps : NAN;
     out->average = stats.mean;
     out->min = stats.min;
     out->max = stats.max;
     out->p95 = stats.p95;
-    return has_memory;
+    return true;
 }
 
 static double share_of(const lapse_profile *profile, int64_t time) {
     return profile->frame.time > 0 ? (double)time / (double)profile->frame.time : NAN;
 }
 
-// In reading order: where a node goes follows from how many there are under each earlier sibling.
 static bool copy_nodes(const lp_live *live, lapse_node *out) {
-    const lp_frame_node *nodes = live->nodes.items;
-    struct {
-        uint32_t size, next_child;
-    } *places = calloc(live->nodes.count + 1, sizeof *places);
+    lp_place *places = calloc(live->nodes.count + 1, sizeof *places);
     if (!places) return false;
-    for (size_t place = live->nodes.count; place > 0; place--)
-        places[nodes[place - 1].parent].size += ++places[place].size;
-    for (size_t place = 1; place <= live->nodes.count; place++) {
-        const lp_frame_node *node = &nodes[place - 1];
-        const uint32_t at = places[node->parent].next_child;
-        places[node->parent].next_child += places[place].size;
-        places[place].next_child = at + 1;
-        out[at] = (lapse_node){lapse_key_name(node->site.name),
-                               node->system_thread,
-                               node->depth,
-                               node->calls,
-                               node->total,
-                               node->self,
-                               node->is_hot};
+    for (size_t i = 0; i < live->nodes.count; i++)
+        places[i + 1].parent = live->nodes.items[i].parent;
+    lp_reading_order(places, live->nodes.count);
+    for (size_t i = 0; i < live->nodes.count; i++) {
+        const lp_frame_node *node = &live->nodes.items[i];
+        out[places[i + 1].position] = (lapse_node){lapse_key_name(node->site.name),
+                                                   node->system_thread,
+                                                   node->depth,
+                                                   node->calls,
+                                                   node->total,
+                                                   node->self,
+                                                   node->is_hot};
     }
     free(places);
     return true;
@@ -96,7 +111,6 @@ typedef struct tables {
     lapse_owner *owners;
     lapse_cost *costs;
     lapse_widget *widgets, *instances;
-    lapse_pass *passes;
 } tables;
 
 static void add_account(const lp_live *live, const lp_account *account, tables *to,
@@ -130,9 +144,6 @@ static bool copy_accounts(const lp_live *live, tables to, lapse_profile *out) {
         *account = live->accounts.items[i];
         if (account->last_frame != live->frames)
             account->time = account->total = 0, account->calls = 0;
-        if (account->kind == LP_ACCOUNT_PASS)
-            to.passes[out->pass_count++] =
-                (lapse_pass){lapse_key_name(account->name), account->time, LAPSE_ABSENT};
     }
     qsort(accounts, live->accounts.count, sizeof *accounts, by_owner_kind_and_time);
     for (size_t i = 0; i < live->accounts.count; i++) add_account(live, &accounts[i], &to, out);
@@ -142,14 +153,16 @@ static bool copy_accounts(const lp_live *live, tables to, lapse_profile *out) {
 }
 
 static lapse_profile *copy_profile(const lp_live *live) {
-    size_t of_kind[LP_ACCOUNT_PASS + 1] = {0};
+    const uint64_t pass_age = lp_passes_newest_age(live);
+    const size_t pass_count = lp_passes_copy(live, pass_age, NULL, 0);
+    size_t of_kind[LP_ACCOUNT_KINDS] = {0};
     for (size_t i = 0; i < live->accounts.count; i++) of_kind[live->accounts.items[i].kind]++;
     const size_t costs = of_kind[LP_ACCOUNT_CATEGORY] + of_kind[LP_ACCOUNT_OWN_SCOPE];
     char *at = malloc(sizeof(lapse_profile) + live->nodes.count * sizeof(lapse_node) +
                       live->tallies.count * sizeof(lapse_tally_row) +
                       of_kind[LP_ACCOUNT_OWNER] * sizeof(lapse_owner) + costs * sizeof(lapse_cost) +
                       (of_kind[LP_ACCOUNT_WIDGET] + LAPSE_TOP_WIDGETS) * sizeof(lapse_widget) +
-                      of_kind[LP_ACCOUNT_PASS] * sizeof(lapse_pass));
+                      pass_count * sizeof(lapse_pass));
     if (!at) return NULL;
     lapse_profile *out = LP_CARVE(&at, lapse_profile, 1);
     lapse_node *nodes = LP_CARVE(&at, lapse_node, live->nodes.count);
@@ -158,12 +171,14 @@ static lapse_profile *copy_profile(const lp_live *live) {
     to.costs = LP_CARVE(&at, lapse_cost, costs);
     to.widgets = LP_CARVE(&at, lapse_widget, of_kind[LP_ACCOUNT_WIDGET]);
     to.instances = LP_CARVE(&at, lapse_widget, LAPSE_TOP_WIDGETS);
-    to.passes = LP_CARVE(&at, lapse_pass, of_kind[LP_ACCOUNT_PASS]);
+    lapse_pass *passes = LP_CARVE(&at, lapse_pass, pass_count);
 
     *out = (lapse_profile){.has_frame = true,
                            .frame = *lp_live_record(live, 0),
                            .gpu_frame = live->gpu_frame,
                            .gpu = live->gpu_frame ? live->gpu : LAPSE_ABSENT,
+                           .gpu_latency = live->gpu_frame ? live->gpu_latency : LAPSE_ABSENT,
+                           .pass_frame = *lp_live_record(live, pass_age),
                            .rows_left_out = live->rows_left_out,
                            .nodes = nodes,
                            .node_count = live->nodes.count,
@@ -172,7 +187,8 @@ static lapse_profile *copy_profile(const lp_live *live) {
                            .owners = to.owners,
                            .widgets = to.widgets,
                            .top_instances = to.instances,
-                           .passes = to.passes};
+                           .passes = passes,
+                           .pass_count = lp_passes_copy(live, pass_age, passes, pass_count)};
     out->idle_share = share_of(out, out->frame.idle);
     for (size_t i = 0; i < out->tally_count; i++)
         tallies[i] = (lapse_tally_row){lapse_key_name(live->tallies.rows[i].name),

@@ -16,6 +16,8 @@ struct lapse_reader {
     LP_ARRAY(lapse_sample) samples;
     LP_ARRAY(lp_thread_info) owners;
     LP_ARRAY(lapse_thread_samples) threads;
+    LP_ARRAY(lapse_gpu_sample) gpu_samples;
+    uint64_t gpu_samples_dropped;
 };
 
 static bool take_frames(void *self, const lp_frame_batch *batch) {
@@ -57,6 +59,33 @@ static bool take_timeline(void *self, const lp_batch *batch) {
     const lapse_thread_samples thread = {.id = batch->thread.system_id,
                                          .count = reader->samples.count - first};
     return LP_PUSH(&reader->owners, batch->thread) && LP_PUSH(&reader->threads, thread);
+}
+
+static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
+    lapse_reader *reader = self;
+    if (!LP_RESERVE(&reader->gpu_samples, batch->count)) return false;
+    for (const lp_gpu_sample *sample = batch->samples; sample < batch->samples + batch->count;
+         sample++) {
+        reader->gpu_samples.items[reader->gpu_samples.count++] =
+            (lapse_gpu_sample){.submitted = sample->submitted,
+                               .collected = sample->collected,
+                               .duration = sample->duration,
+                               .nested = sample->nested,
+                               .frame_id = sample->frame_id,
+                               .session = sample->session,
+                               .name = sample->site ? lapse_key_name(sample->site) : NULL,
+                               .identity = sample->identity,
+                               .index = sample->index,
+                               .logical_count = sample->logical_count,
+                               .kind = (lapse_gpu_kind)sample->kind,
+                               .queue = sample->queue ? lapse_key_name(sample->queue) : NULL,
+                               .is_placed = sample->flags & LP_GPU_PLACED,
+                               .begin = sample->begin,
+                               .end = sample->end,
+                               .uncertainty = sample->uncertainty};
+    }
+    reader->gpu_samples_dropped = batch->lost;
+    return true;
 }
 
 // A scope that ends just as a frame starts was in the frame before, unless it also began then.
@@ -110,6 +139,7 @@ void lapse_reader_destroy(lapse_reader *reader) {
     LP_RELEASE(&reader->samples);
     LP_RELEASE(&reader->owners);
     LP_RELEASE(&reader->threads);
+    LP_RELEASE(&reader->gpu_samples);
     free(reader);
 }
 
@@ -118,11 +148,12 @@ lapse_result lapse_collect(lapse_reader *reader, lapse_collection *out) {
     *out = (lapse_collection){0};
     if (!make_sure_of_collector(reader)) return LAPSE_ERR_MEMORY;
     reader->samples.count = reader->owners.count = reader->threads.count = 0;
+    reader->gpu_samples.count = reader->gpu_samples_dropped = 0;
     forget_old_frames(reader);
 
     // Frames are read again, for those that started while the threads were being read.
-    const lp_sink everything = {reader, take_frames, take_timeline},
-                  frames = {reader, take_frames, NULL};
+    const lp_sink everything = {reader, take_frames, take_timeline, take_gpu_samples},
+                  frames = {reader, .frames = take_frames};
     if (lp_collect(reader->collector, &everything, true) != LP_DONE ||
         lp_collect(reader->collector, &frames, true) != LP_DONE) {
         drop_collector(reader);
@@ -136,7 +167,9 @@ lapse_result lapse_collect(lapse_reader *reader, lapse_collection *out) {
         number_frames(reader, samples, thread->count);
         samples += thread->count;
     }
-    *out = (lapse_collection){reader->threads.items, reader->threads.count};
+    *out =
+        (lapse_collection){reader->threads.items, reader->threads.count, reader->gpu_samples.items,
+                           reader->gpu_samples.count, reader->gpu_samples_dropped};
     return LAPSE_OK;
 }
 

@@ -143,12 +143,15 @@ typedef struct lp_frame_batch {
     size_t count;
 } lp_frame_batch;
 
+struct lp_gpu_batch;
+
 /// Takes batches, which are only valid during the call. Returning false stops the source.
 /// A null function skips that kind.
 typedef struct lp_sink {
     void *self;
     bool (*frames)(void *self, const lp_frame_batch *batch);
     bool (*timeline)(void *self, const lp_batch *batch);
+    bool (*gpu)(void *self, const struct lp_gpu_batch *batch);
 } lp_sink;
 
 #endif

@@ -4,7 +4,7 @@
 #define LP_PROCESS_H
 
 #include "model/array.h"
-#include "model/batch.h"
+#include "model/gpu_sample.h"
 
 typedef enum lp_clock_kind {
     LP_CLOCK_COUNTER,   ///< The processor's counter, calibrated against the monotonic clock.
@@ -21,6 +21,7 @@ typedef enum lp_misuse_kind {
     LP_MISUSE_CLOSED_SCOPE, ///< A text or number for a scope that is not open on this thread.
     LP_MISUSE_TOO_DEEP,
     LP_MISUSE_NO_NAME,
+    LP_MISUSE_UNKNOWN_COMMANDS, ///< A GPU pass in a command buffer that is not being recorded.
     LP_MISUSE_KINDS
 } lp_misuse_kind;
 
@@ -36,7 +37,8 @@ typedef enum lp_refusal {
     LP_REFUSED_RINGS,      ///< Rings that this reader could not reach.
     LP_REFUSED_SPANS,
     LP_REFUSED_INSTANCES, ///< Calls of a widget that were counted for its type only.
-    LP_REFUSALS
+    LP_REFUSED_GPU,       ///< Passes that have no sample: one count for each lapse_gpu_gap.
+    LP_REFUSALS = LP_REFUSED_GPU + LAPSE_GPU_GAPS
 } lp_refusal;
 
 enum {
@@ -54,6 +56,8 @@ enum {
     LP_SITE_PASS = 32,
     LP_SITE_OWNER = 64,   ///< `file` is the category.
     LP_SITE_WIDGET = 128, ///< `file` is the phase, and `line` the instance.
+    LP_SITE_GPU =
+        256, ///< A pass that is a GPU context. `line` is its parent, or zero for the root.
 };
 
 /// Either a plain name, whose `name` is its own index, or a name at a place in the source.

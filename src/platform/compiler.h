@@ -14,6 +14,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "captures are written 
 
 #define LP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LP_INLINE static inline __attribute__((always_inline))
+#define LP_UNROLLED _Pragma("GCC unroll 16")
 #define LP_NOINLINE __attribute__((noinline))
 #define LP_COLD __attribute__((noinline, cold))
 #define LP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

@@ -18,7 +18,7 @@
 typedef _Atomic uint64_t lp_word;
 
 enum {
-    LP_ARENA_VERSION = 1,
+    LP_ARENA_VERSION = 2,
     LP_MAX_THREADS = 2048,
     LP_MAX_STREAMS = 64,
     LP_MAX_SEGMENTS = 3 * LP_MAX_THREADS + 256,
@@ -184,7 +184,7 @@ typedef struct lp_arena {
     lp_ring pairs[LP_PAIR_LEVELS];
     lp_word pair_slots[LP_PAIR_LEVELS][LP_PAIR_SLOTS * LP_PAIR_WORDS];
 
-    lp_word refused[16];           ///< By lp_refusal, with room for more kinds.
+    lp_word refused[32];           ///< By lp_refusal, with room for more kinds.
     lp_word labels[LP_MAX_LABELS]; ///< value << 32 | name
     struct {
         lp_word what; ///< kind << 32 | site
@@ -192,12 +192,13 @@ typedef struct lp_arena {
     } misuses[LP_MAX_MISUSES];
 
     lp_arena_stream streams[LP_MAX_STREAMS];
+    lp_ring gpu_samples; ///< Of lp_gpu_sample.
     _Atomic uint32_t segment_count;
     lp_segment segments[LP_MAX_SEGMENTS];
 } lp_arena;
 
 // The command reads programs that were linked with other releases.
-_Static_assert(LP_REFUSALS <= 16 && sizeof(lp_arena) == 65576 && sizeof(lp_arena_thread) == 4240,
+_Static_assert(LP_REFUSALS <= 32 && sizeof(lp_arena) == 65728 && sizeof(lp_arena_thread) == 4240,
                "a change of layout needs a new LP_ARENA_VERSION");
 
 LP_INLINE size_t lp_whole_granules(size_t bytes) {

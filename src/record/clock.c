@@ -161,6 +161,18 @@ void lp_clock_distrust(uint64_t seen) {
     atomic_flag_clear(&clock->is_checking);
 }
 
+int64_t lp_quick_clock_renew(lp_quick_clock *clock) {
+    const int64_t recent_ns = 1000000, ns = lapse_now();
+    clock->reach = 0;
+    if (!lp_clock_is_direct() || ns - clock->recent.ns < recent_ns / 2) return ns;
+
+    const lp_clock_pair before = clock->recent, now = clock->recent = lp_clock_system_pair();
+    if (now.ticks <= before.ticks || now.ns - before.ns > 10 * recent_ns) return now.ns;
+    clock->ns_per_tick = (double)(now.ns - before.ns) / (double)(now.ticks - before.ticks);
+    clock->reach = (uint64_t)((double)recent_ns / clock->ns_per_tick);
+    return now.ns;
+}
+
 lapse_result lp_clock_simulate(lapse_clock_fn *reference, lapse_clock_fn *counter, bool is_steady,
                                void *user) {
     if (!reference) return LAPSE_ERR_ARGUMENT;

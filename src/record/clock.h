@@ -32,6 +32,28 @@ lp_clock_pair lp_clock_own_pair(void);
 /// The clock's rate so far. Rough, if the arena is new.
 uint64_t lp_clock_ticks_per_ms(void);
 
+/// Gives lapse_now to within some tens of nanoseconds. While it is asked thick and fast, it works
+/// that out from the counter and a recent reading of both clocks. For one thread at a time.
+typedef struct lp_quick_clock {
+    lp_clock_pair recent;
+    uint64_t reach; ///< How many ticks that holds for.
+    double ns_per_tick;
+} lp_quick_clock;
+
+int64_t lp_quick_clock_renew(lp_quick_clock *clock);
+
+/// For a caller that has just read lp_clock_ticks anyway.
+LP_INLINE int64_t lp_quick_time(lp_quick_clock *clock, uint64_t ticks) {
+    ticks -= clock->recent.ticks;
+    if (LP_UNLIKELY(ticks >= clock->reach || !lp_clock_is_direct()))
+        return lp_quick_clock_renew(clock);
+    return clock->recent.ns + (int64_t)((double)(int64_t)ticks * clock->ns_per_tick);
+}
+
+LP_INLINE int64_t lp_quick_now(lp_quick_clock *clock) {
+    return lp_quick_time(clock, lp_counter());
+}
+
 /// For tests: replaces the counter and the monotonic clock, under lapse_set_clock's rules.
 /// Without a `counter`, it is lapse_set_clock.
 lapse_result lp_clock_simulate(lapse_clock_fn *reference, lapse_clock_fn *counter, bool is_steady,

@@ -6,27 +6,15 @@
 #include "record/names.h"
 #include "record/writer.h"
 
-#include <lapse/read.h>
-#include <math.h>
-
-enum { MARKS = 16384, WATCHED_MARKS = 16 * MARKS };
+enum { MARKS = 16384 };
 
 // Under the stream's lock.
 static bool make_sure_of_ring(lp_stream *stream) {
     lp_recorder *recorder = stream->pen.next ? NULL : lp_writer_enter();
     if (recorder) {
-        const uint32_t slots = (recorder->is_watched ? WATCHED_MARKS : MARKS) + 1;
-        lp_word *words = lp_segment_add(recorder, LP_SEGMENT_RINGS, slots * sizeof(lp_frame_mark),
-                                        !recorder->is_watched);
-        if (words) {
-            lp_arena_stream *shared =
-                &LP_PEEK(&recorder->arena)->streams[stream - recorder->streams];
-            lp_segment_publish(recorder);
-            shared->name = LP_PEEK(&stream->name);
-            stream->pen = lp_ring_place(recorder, &shared->marks, words, slots, LP_MARK_WORDS);
-        } else {
-            lp_writer_was_refused();
-        }
+        lp_arena_stream *shared = &LP_PEEK(&recorder->arena)->streams[stream - recorder->streams];
+        shared->name = LP_PEEK(&stream->name);
+        stream->pen = lp_process_ring_create(recorder, &shared->marks, MARKS, LP_MARK_WORDS);
         lp_recorder_unlock(recorder);
     }
     return stream->pen.next != NULL;
@@ -35,12 +23,12 @@ static bool make_sure_of_ring(lp_stream *stream) {
 // Under the stream's lock, so that its marks are in order of time. Returns the mark's ticks.
 static uint64_t append_mark(lp_stream *stream, lp_frame_mark mark) {
     lp_arena *arena = LP_GET(&lp_joined->arena);
-    uint64_t record[LP_MARK_WORDS];
+
     mark.time = (int64_t)lp_clock_checked_ticks();
-    memcpy(record, &mark, sizeof record);
-    lp_ring_append(&arena->streams[stream - lp_joined->streams].marks, &stream->pen, record,
+
+    lp_ring_append(&arena->streams[stream - lp_joined->streams].marks, &stream->pen, &mark,
                    LP_MARK_WORDS);
-    return record[0];
+    return (uint64_t)mark.time;
 }
 
 static lp_frame_mark describe_thread(const lp_writer *writer) {
@@ -89,17 +77,6 @@ uint64_t lp_mark_default_frame(void) {
     const uint64_t next = LP_PEEK(&recorder->streams[0].index) + 1;
     LP_PUT(&recorder->recent_frames[next % LP_RECENT_FRAMES], lapse_now());
     return mark_frame(recorder, &recorder->streams[0]);
-}
-
-double lapse_fps(void) {
-    const uint64_t last = lapse_frame_index();
-    int64_t time = 0;
-    uint64_t frames = 0;
-    for (; frames + 1 < LP_MIN(last, LP_RECENT_FRAMES / 2) && time < 1000000000; frames++) {
-        time = LP_GET(&lp_joined->recent_frames[last % LP_RECENT_FRAMES]) -
-               LP_GET(&lp_joined->recent_frames[(last - frames - 1) % LP_RECENT_FRAMES]);
-    }
-    return time > 0 ? 1e9 * (double)frames / (double)time : NAN;
 }
 
 uint64_t lapse_frame_named(const char *stream) {

@@ -14,7 +14,7 @@ static bool unwind_repeated_site(lp_writer *writer, uint64_t ticks) {
     const uint32_t depth = lp_writer_depth(writer);
     for (uint32_t first = 0; first < depth; first++) {
         const uint32_t site = lp_writer_site(writer, first);
-        if (lp_name_flags(site) & LP_SITE_BLOCK) continue;
+        if (lp_name_site(site).flags & LP_SITE_BLOCK) continue;
         uint32_t repeats = 0;
         for (uint32_t inner = first; inner < depth; inner++)
             repeats += lp_writer_site(writer, inner) == site;

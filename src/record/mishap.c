@@ -6,9 +6,13 @@ static lp_arena *current_arena(void) {
     return lp_joined ? LP_GET(&lp_joined->arena) : NULL;
 }
 
-void lp_count_refusal(lp_refusal what) {
+void lp_count_refusals(lp_refusal what, uint64_t count) {
     lp_arena *arena = current_arena();
-    if (arena) atomic_fetch_add_explicit(&arena->refused[what], 1, memory_order_relaxed);
+    if (arena) atomic_fetch_add_explicit(&arena->refused[what], count, memory_order_relaxed);
+}
+
+void lp_count_refusal(lp_refusal what) {
+    lp_count_refusals(what, 1);
 }
 
 void lp_count_misuse(lp_misuse_kind kind, uint32_t site) {

@@ -168,16 +168,11 @@ uint32_t lp_site_register_at_run_time(lp_site site) {
     return register_at_run_time((const char *)&site, sizeof site, true);
 }
 
-// A plain name counts as a site with nothing but that name.
-static lp_site site_of(uint32_t id) {
+lp_site lp_name_site(uint32_t id) {
     const lp_name_entry *entry = entry_of(&lp_joined->names, id);
     lp_site site = {.name = id};
     if (entry->is_site) memcpy(&site, entry->bytes, sizeof site);
     return site;
-}
-
-uint32_t lp_name_flags(uint32_t id) {
-    return site_of(id).flags;
 }
 
 lapse_key lapse_key_register(const char *name) {
@@ -192,5 +187,5 @@ lapse_key lapse_key_find(const char *name) {
 
 const char *lapse_key_name(lapse_key key) {
     if (!lp_recorder_get() || !lp_name_exists(key)) return "<none>";
-    return entry_of(&lp_joined->names, site_of(key).name)->bytes;
+    return entry_of(&lp_joined->names, lp_name_site(key).name)->bytes;
 }

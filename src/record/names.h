@@ -24,8 +24,8 @@ LP_INLINE bool lp_name_exists(uint32_t id) {
     return id - 1 < LP_GET(&lp_joined->names.count);
 }
 
-/// The LP_SITE flags of a number that exists.
-uint32_t lp_name_flags(uint32_t id);
+/// For a number that exists. A plain name counts as a site with nothing but that name.
+lp_site lp_name_site(uint32_t id);
 
 /// How much of a text fits in `limit` bytes without splitting a UTF-8 character.
 size_t lp_text_length(const char *text, size_t limit);

@@ -20,6 +20,7 @@ lp_recorder *lp_joined;
 static void init_locks(lp_recorder *recorder) {
     lp_lock_init(&recorder->lock);
     lp_lock_init(&recorder->switch_lock);
+    lp_lock_init(&recorder->gpu_lock);
     LP_PUT(&recorder->lock_holder, 0);
     for (size_t i = 0; i < LP_MAX_STREAMS; i++) lp_lock_init(&recorder->streams[i].lock);
     recorder->process = lp_process_id();
@@ -42,6 +43,7 @@ static void leave_parent(void) {
         lp_shared_close(&recorder->shared);
         lp_thread_slot_destroy(recorder->writer_slot);
         for (size_t i = 0; i < LP_MAX_STREAMS; i++) recorder->streams[i].pen = (lp_pen){0};
+        recorder->gpu_pen = (lp_pen){0};
         recorder->mapping_count = recorder->writer_count = recorder->threads_seen = 0;
         LP_PUT(&recorder->arena, NULL);
         atomic_fetch_add(&recorder->generation, 1);

@@ -90,6 +90,10 @@ typedef struct lp_recorder {
     lp_lock switch_lock; ///< For changing `enabled` and the next together.
     _Atomic bool is_in_control_frame;
     _Atomic uint32_t instances;
+    lp_word gpu_sessions;
+    lp_word gpu_cost; ///< Nanoseconds spent on GPU queries since the armed profile last asked.
+    lp_lock gpu_lock; ///< Guards the next.
+    lp_pen gpu_pen;
     _Atomic int64_t recent_frames[LP_RECENT_FRAMES]; ///< When each began, by its index.
     _Atomic uint32_t capacity;                       ///< Zero until the program chooses.
     _Atomic uint32_t lock_holder;                    ///< A thread's system id.
@@ -144,16 +148,18 @@ lp_pen lp_ring_place(lp_recorder *recorder, lp_ring *ring, lp_word *first, uint3
                      uint32_t record_words);
 
 /// Writes one record and publishes it.
-LP_INLINE void lp_ring_append(lp_ring *ring, lp_pen *pen, const uint64_t *record, uint32_t words) {
+LP_INLINE void lp_ring_append(lp_ring *ring, lp_pen *pen, const void *record, uint32_t words) {
     lp_word *slot = pen->next;
     const uint64_t head = LP_PEEK(&ring->head);
     pen->next = slot + words == pen->end ? pen->first : slot + words;
-    for (uint32_t i = 0; i < words; i++) LP_PUT(&slot[i], record[i]);
+    LP_UNROLLED
+    for (size_t i = 0; i < words; i++) LP_PUT(&slot[i], lp_load64((const char *)record + 8 * i));
     LP_PUT(&ring->head, head + 1);
 }
 
 // ---- Keeping count of what went wrong. Neither needs the lock. ----
 
+void lp_count_refusals(lp_refusal what, uint64_t count);
 void lp_count_refusal(lp_refusal what);
 void lp_count_misuse(lp_misuse_kind kind, uint32_t site);
 

@@ -134,6 +134,20 @@ void lp_writer_was_refused(void) {
     lp_this_thread.retry_in = RETRY_INTERVAL;
 }
 
+lp_pen lp_process_ring_create(lp_recorder *recorder, lp_ring *ring, uint32_t records,
+                              uint32_t record_words) {
+    const uint32_t slots = records * (recorder->is_watched ? 16 : 1) + 1;
+    lp_word *words =
+        lp_segment_add(recorder, LP_SEGMENT_RINGS, (size_t)slots * record_words * sizeof *words,
+                       !recorder->is_watched);
+    if (!words) {
+        lp_writer_was_refused();
+        return (lp_pen){0};
+    }
+    lp_segment_publish(recorder);
+    return lp_ring_place(recorder, ring, words, slots, record_words);
+}
+
 lp_writer *lp_writer_find(void) {
     if (!lp_this_thread.writer && lp_recorder_get() && LP_GET(&lp_joined->arena)) {
         lp_this_thread.writer = lp_thread_slot_get(lp_joined->writer_slot);

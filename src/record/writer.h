@@ -59,6 +59,11 @@ lp_writer *lp_writer_find(void);
 lp_recorder *lp_writer_enter(void);
 void lp_writer_was_refused(void);
 
+/// After lp_writer_enter: makes a ring of the whole process, larger under `lapse record`. On
+/// failure the pen is zeroed.
+lp_pen lp_process_ring_create(lp_recorder *recorder, lp_ring *ring, uint32_t records,
+                              uint32_t record_words);
+
 /// Whether `scope` is open on `writer`, which may be null. If so, gives how deep.
 bool lp_writer_has_open(const lp_writer *writer, lapse_scope scope, uint32_t *depth);
 

@@ -3,6 +3,7 @@
 #ifndef LP_FOREST_H
 #define LP_FOREST_H
 
+#include "record/clock.h"
 #include "record/extension.h"
 
 #include <lapse/read.h>
@@ -59,9 +60,7 @@ typedef struct lp_forest {
     lp_lock lock;
     uint32_t row_count, spans_used, listener_count;
     uint64_t spans_begun;
-    lp_clock_pair recent; ///< With the next two, for reading the time more cheaply than lapse_now.
-    double ns_per_tick;
-    uint64_t reach;
+    lp_quick_clock clock;
     lp_open_span *oldest, *newest, *free;
     lp_row *free_rows; ///< Linked by `next_sibling`. Each is its own parent.
     lp_listener listeners[LP_MAX_LISTENERS];

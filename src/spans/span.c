@@ -8,25 +8,6 @@
 
 static const lapse_span inert;
 
-// lapse_now to within some tens of nanoseconds. While spans come thick and fast, it is worked out
-// from the counter and a recent reading of both clocks.
-static int64_t read_time(lp_forest *forest) {
-    const int64_t recent_ns = 1000000;
-    if (!lp_clock_is_direct()) return lapse_now();
-    const uint64_t ticks = lp_counter() - forest->recent.ticks;
-    if (ticks < forest->reach)
-        return forest->recent.ns + (int64_t)((double)ticks * forest->ns_per_tick);
-    forest->reach = 0;
-    const int64_t ns = lapse_now();
-    if (ns - forest->recent.ns < recent_ns / 2) return ns;
-
-    const lp_clock_pair before = forest->recent, now = forest->recent = lp_clock_system_pair();
-    if (now.ticks <= before.ticks || now.ns - before.ns > 10 * recent_ns) return now.ns;
-    forest->ns_per_tick = (double)(now.ns - before.ns) / (double)(now.ticks - before.ticks);
-    forest->reach = (uint64_t)((double)recent_ns / forest->ns_per_tick);
-    return now.ns;
-}
-
 static lp_open_span *find(lp_forest *forest, lapse_span span) {
     lp_open_span *open = &forest->spans[span.id % LP_MAX_SPANS];
     return span.id != 0 && open->id == span.id ? open : NULL;
@@ -115,7 +96,7 @@ static lp_open_span *acquire(lp_forest *forest, lp_row *row) {
     open->outer = inert;
     open->result.is_skipped = false;
     open->result.metadata.count = 0;
-    open->begin = read_time(forest);
+    open->begin = lp_quick_now(&forest->clock);
     return open;
 }
 
@@ -198,7 +179,7 @@ static void finish(lapse_span span, ending how, const char *reason) {
     lp_open_span *open = lock_span(span, &forest);
     if (!open) return;
     lp_row *row = open->row;
-    const int64_t now = read_time(forest), begin = open->begin,
+    const int64_t now = lp_quick_now(&forest->clock), begin = open->begin,
                   time = how == SKIPPED ? 0 : LP_MAX(now - begin, 0);
     const bool counts = !is_from_before_reset(open), is_root = !row->parent;
     open->result.time = time;

@@ -1,0 +1,214 @@
+// Timing GPU passes, in any API. <lapse/vulkan.h> and <lapse/opengl.h> make the lapse_gpu.
+//
+// Nothing here waits for the GPU. Times are nanoseconds. A NULL lapse_gpu is allowed everywhere,
+// and leaves only the CPU's side of each pass.
+//
+// Threads: with OpenGL, the one on which the device's context is current. Otherwise any, as long
+// as no two use the same `commands` at once. Reading, and the switch, are safe from any thread.
+
+#ifndef LAPSE_GPU_H
+#define LAPSE_GPU_H
+
+#include "gpu_sample.h"
+#include "read.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// The timers of one device, or of one OpenGL context.
+typedef struct lapse_gpu lapse_gpu;
+
+/// A named place in a tree of renderers. It is a plain value, good for as long as its device.
+typedef struct lapse_gpu_context {
+    lapse_gpu *gpu;
+    lapse_key identity; ///< The same for the same path of names. lapse_key_name gives the last.
+} lapse_gpu_context;
+
+/// A pass that has begun. Its fields are private. Zero is one that has ended.
+typedef struct lapse_gpu_timer {
+    lapse_gpu *gpu;
+    void *commands;
+    uint64_t id;
+    lapse_scope scope;
+} lapse_gpu_timer;
+
+/// Zero is the default for each field.
+typedef struct lapse_gpu_limits {
+    uint32_t passes; ///< That have queries at one time. 262,144; made 64 at a time, as needed.
+    /// The room that a command buffer gets if its queries must be reset before it has any: 128.
+    /// Later ones get more once a command buffer has come near that.
+    uint32_t passes_per_commands;
+} lapse_gpu_limits;
+
+/// One context in a measured frame.
+typedef struct lapse_gpu_node {
+    const char *name;
+    uint32_t depth;
+    uint32_t runs; ///< Of its own timer. If none, the next two are absent.
+    int64_t time;  ///< Of those runs together.
+    int64_t self;  ///< Without the timers that ran inside them.
+    int64_t total; ///< Of its own timer and its children's, with nothing counted twice.
+} lapse_gpu_node;
+
+typedef struct lapse_gpu_frame {
+    uint64_t number;    ///< Counts lapse_gpu_start_frame. Zero if none has been measured.
+    uint64_t cpu_frame; ///< The lapse_frame_index at its first submission.
+    bool has_gaps;      ///< Some passes were not measured, so `busy` is absent.
+    int64_t busy;       ///< How long any of its passes was running.
+    int64_t latency;    ///< From its first submission until its last result was seen.
+    /// "root", then each before its children, which are in order of creation. A context is only
+    /// here if it, or one below it, ran in this frame.
+    const lapse_gpu_node *nodes;
+    size_t node_count;
+} lapse_gpu_frame;
+
+typedef struct lapse_gpu_status {
+    uint64_t session;
+    bool is_supported;  ///< Whether the device has timestamps at all.
+    bool is_lost;       ///< If so, nothing more is timed. Make a new lapse_gpu for the new device.
+    bool has_clock;     ///< Whether its clock can be read, which placing passes needs.
+    bool is_calibrated; ///< Whether passes are being placed on the CPU's timeline.
+    uint64_t measured, placed;        ///< Passes so far.
+    uint64_t missing[LAPSE_GPU_GAPS]; ///< By lapse_gpu_gap.
+} lapse_gpu_status;
+
+#if LAPSE_SUPPORTED
+
+/// Takes the results that are ready, and frees everything. The device must have finished all that
+/// was timed, and no other thread may be using `gpu`.
+LAPSE_API void lapse_gpu_destroy(lapse_gpu *gpu);
+
+/// Switches timing on (the default) or off. A pass that has begun is still measured.
+LAPSE_API void lapse_gpu_set_enabled(lapse_gpu *gpu, bool enabled);
+
+/// Also false while all recording is off, and once the device is lost.
+LAPSE_API bool lapse_gpu_is_enabled(lapse_gpu *gpu);
+
+/// Ends a frame, starts the next, and takes the results that are ready. Returns the root context.
+LAPSE_API lapse_gpu_context lapse_gpu_start_frame(lapse_gpu *gpu);
+
+/// Takes the results that are ready, for a program without frames, or before saving.
+LAPSE_API void lapse_gpu_poll(lapse_gpu *gpu);
+
+/// Frees the queries and memory that are not in use, and forgets which contexts have timers and
+/// the measured frame. Results that are on their way still arrive.
+LAPSE_API void lapse_gpu_trim(lapse_gpu *gpu);
+
+// ---- Contexts ----
+
+LAPSE_API lapse_gpu_context lapse_gpu_root(lapse_gpu *gpu);
+LAPSE_API lapse_gpu_context lapse_gpu_child(lapse_gpu_context parent, const char *name);
+
+/// Copies up to `count` children, in order of creation. Returns how many there are.
+LAPSE_API size_t lapse_gpu_children(lapse_gpu_context parent, lapse_gpu_context *children,
+                                    size_t count);
+
+/// Whether a timer of this context has been submitted since the last trim.
+LAPSE_API bool lapse_gpu_has_timer(lapse_gpu_context context);
+
+// ---- Timers. `commands` is the command buffer being recorded, or NULL with OpenGL. ----
+
+/// Begins a pass on the GPU, and one of the same name on this thread, as lapse_begin_pass does.
+/// Passes nest, and a context may run any number of times in a frame.
+LAPSE_API lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind,
+                                          void *commands);
+
+/// lapse_gpu_begin for one pass into which the engine has merged several.
+LAPSE_API lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind,
+                                                 void *commands, uint32_t logical_count);
+
+/// Ends a pass and zeroes its timer, so that ending it again does nothing.
+LAPSE_API void lapse_gpu_end(lapse_gpu_timer *timer);
+
+/// Ends only the CPU's side of a pass. Any thread can then end the rest in other `commands`, which
+/// must be submitted later to the same queue, in this frame or the next.
+LAPSE_API void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands);
+
+/// Times the rest of the block. Needs GCC, Clang or C++.
+#define LAPSE_GPU_PASS(context, kind, commands) \
+    LAPSE_GPU_PASS_AS_(LAPSE_UNIQUE_(lapse_gpu_pass_), lapse_gpu_begin(context, kind, commands))
+#define LAPSE_GPU_PASS_AS_(var, begin) \
+    LAPSE_GUARD_(lapse_gpu_timer, var, begin, lapse_gpu_end_block_)
+
+// ---- Command buffers, for the APIs that have them ----
+
+/// Says that `commands` now executes `secondary`, whose recording is complete.
+LAPSE_API void lapse_gpu_include(lapse_gpu *gpu, void *commands, void *secondary);
+
+/// Call just before a recording ends, outside any render pass. Where results have to be copied out,
+/// this records the copy.
+LAPSE_API void lapse_gpu_end_commands(lapse_gpu *gpu, void *commands);
+
+/// Gives back the queries of a command buffer that is being freed.
+LAPSE_API void lapse_gpu_forget(lapse_gpu *gpu, void *commands);
+
+/// Names a queue's lane, which is otherwise "queue 1" and so on. With OpenGL, `queue` is NULL.
+LAPSE_API void lapse_gpu_name_queue(lapse_gpu *gpu, void *queue, const char *name);
+
+// ---- Reading ----
+
+/// Returns the most recently measured frame as a snapshot for lapse_free, or NULL if out of memory.
+LAPSE_API const lapse_gpu_frame *lapse_gpu_frame_read(lapse_gpu *gpu);
+
+/// How many frames that one is behind the present one. Absent if there is none.
+LAPSE_API int64_t lapse_gpu_frame_delay(lapse_gpu *gpu);
+
+LAPSE_API lapse_gpu_status lapse_gpu_status_read(lapse_gpu *gpu);
+
+LAPSE_INLINE_ void lapse_gpu_end_block_(const lapse_gpu_timer *guarded) {
+    lapse_gpu_timer timer = *guarded;
+    lapse_gpu_end(&timer);
+}
+
+#ifdef __cplusplus
+extern "C++" LAPSE_FORCE_ inline void lapse_guard_end_(const lapse_gpu_timer *guarded) {
+    lapse_gpu_end_block_(guarded);
+}
+#endif
+
+#else
+
+#define LAPSE_GPU_PASS(context, kind, commands) \
+    (LAPSE_IGNORE_(context), LAPSE_IGNORE_(kind), LAPSE_IGNORE_(commands))
+
+// clang-format off
+LAPSE_INLINE_ void lapse_gpu_destroy(lapse_gpu *gpu) { (void)gpu; }
+LAPSE_INLINE_ void lapse_gpu_set_enabled(lapse_gpu *gpu, bool enabled) { (void)gpu; (void)enabled; }
+LAPSE_INLINE_ bool lapse_gpu_is_enabled(lapse_gpu *gpu) { (void)gpu; return false; }
+LAPSE_INLINE_ lapse_gpu_context lapse_gpu_root(lapse_gpu *gpu) { const lapse_gpu_context none = {gpu, 0}; return none; }
+LAPSE_INLINE_ lapse_gpu_context lapse_gpu_start_frame(lapse_gpu *gpu) { return lapse_gpu_root(gpu); }
+LAPSE_INLINE_ void lapse_gpu_poll(lapse_gpu *gpu) { (void)gpu; }
+LAPSE_INLINE_ void lapse_gpu_trim(lapse_gpu *gpu) { (void)gpu; }
+LAPSE_INLINE_ lapse_gpu_context lapse_gpu_child(lapse_gpu_context parent, const char *name) { (void)name; return parent; }
+LAPSE_INLINE_ size_t lapse_gpu_children(lapse_gpu_context parent, lapse_gpu_context *children, size_t count) { (void)parent; (void)children; (void)count; return 0; }
+LAPSE_INLINE_ bool lapse_gpu_has_timer(lapse_gpu_context context) { (void)context; return false; }
+LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind, void *commands) { const lapse_gpu_timer none = {context.gpu, commands, 0, {0}}; (void)kind; return none; }
+LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind, void *commands, uint32_t count) { (void)count; return lapse_gpu_begin(context, kind, commands); }
+LAPSE_INLINE_ void lapse_gpu_end(lapse_gpu_timer *timer) { (void)timer; }
+LAPSE_INLINE_ void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands) { (void)timer; (void)commands; }
+LAPSE_INLINE_ void lapse_gpu_include(lapse_gpu *gpu, void *commands, void *secondary) { (void)gpu; (void)commands; (void)secondary; }
+LAPSE_INLINE_ void lapse_gpu_end_commands(lapse_gpu *gpu, void *commands) { (void)gpu; (void)commands; }
+LAPSE_INLINE_ void lapse_gpu_forget(lapse_gpu *gpu, void *commands) { (void)gpu; (void)commands; }
+LAPSE_INLINE_ void lapse_gpu_name_queue(lapse_gpu *gpu, void *queue, const char *name) { (void)gpu; (void)queue; (void)name; }
+LAPSE_INLINE_ const lapse_gpu_frame *lapse_gpu_frame_read(lapse_gpu *gpu) { (void)gpu; return LAPSE_NULL_; }
+LAPSE_INLINE_ int64_t lapse_gpu_frame_delay(lapse_gpu *gpu) { (void)gpu; return LAPSE_ABSENT; }
+LAPSE_INLINE_ lapse_gpu_status lapse_gpu_status_read(lapse_gpu *gpu) { const lapse_gpu_status none = {0, false, false, false, false, 0, 0, {0}}; (void)gpu; return none; }
+// clang-format on
+
+#endif
+
+/// Calls `visit` with each node in turn, until it returns false. NULL has no nodes.
+LAPSE_INLINE_ void lapse_gpu_frame_walk(const lapse_gpu_frame *frame,
+                                        bool (*visit)(const lapse_gpu_node *node, void *user),
+                                        void *user) {
+    for (size_t i = 0; frame && i < frame->node_count; i++) {
+        if (!visit(&frame->nodes[i], user)) return;
+    }
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

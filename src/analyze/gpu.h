@@ -1,0 +1,79 @@
+// The GPU's figures: a row for each pass, a time for each frame, and who held up each hitch.
+
+#ifndef LP_ANALYZE_GPU_H
+#define LP_ANALYZE_GPU_H
+
+#include "analyze/frames.h"
+#include "model/gpu_sample.h"
+#include "model/map.h"
+
+#include <math.h>
+
+enum {
+    LP_MAX_GPU_CAUSES = 3,
+    LP_FRAMES_IN_FLIGHT = 8, ///< How far before a hitch the GPU's work can be to blame.
+};
+
+/// A pass's time in one frame, without the passes inside it, against the frames before.
+typedef struct lp_gpu_cause {
+    uint32_t site; ///< Zero where a list of causes ends.
+    int64_t self, excess;
+    int64_t usual; ///< Absent if no earlier frame was measured.
+} lp_gpu_cause;
+
+typedef struct lp_gpu_causes {
+    lp_gpu_cause items[LP_MAX_GPU_CAUSES]; ///< By excess.
+} lp_gpu_causes;
+
+/// What the GPU did for one frame.
+typedef struct lp_gpu_time {
+    int64_t time, latency; ///< Absent without a probe.
+    int64_t collected;
+    uint32_t causes; ///< For a frame that may be to blame: an index into the causes, plus one.
+    bool has_passes;
+} lp_gpu_time;
+
+typedef struct lp_gpu_past {
+    size_t frame; ///< An index.
+    int64_t self;
+} lp_gpu_past;
+
+/// The passes of one name.
+typedef struct lp_gpu_row {
+    uint32_t name, kind;
+    uint64_t count, outermost_count;
+    int64_t total, self, max;
+    int64_t cpu; ///< The total of the CPU's passes of that name. Absent if there are none.
+    uint64_t frames_seen;
+    LP_ARRAY(lp_gpu_past) past; ///< A ring of the frames in which it ran.
+} lp_gpu_row;
+
+typedef struct lp_gpu_analysis {
+    uint64_t passes, probes, placed, lost;
+    int64_t max_uncertainty;
+    LP_ARRAY(lp_gpu_row) rows;    ///< By self time, once finished.
+    LP_ARRAY(lp_gpu_time) frames; ///< Indexed like the whole list of frames, or empty.
+    LP_ARRAY(lp_gpu_causes) causes;
+    LP_ARRAY(lp_gpu_sample) samples; ///< If details are kept.
+    lp_frame_stats stats;            ///< Of the GPU times that are known, once finished.
+    double mean_latency;
+    lp_map row_places;
+} lp_gpu_analysis;
+
+/// Of the runs that were not inside another of the same name. NaN if there were none.
+LP_INLINE double lp_gpu_mean(const lp_gpu_row *row) {
+    return row->outermost_count > 0 ? (double)row->total / (double)row->outermost_count : NAN;
+}
+
+/// Adds to a time that may be absent so far.
+LP_INLINE int64_t lp_add_measured(int64_t sum, int64_t time) {
+    return sum == LP_ABSENT ? time : lp_add_times(sum, time);
+}
+
+/// A frame that several devices worked for has the sum of their times, and the longest latency.
+LP_INLINE void lp_gpu_add_probe(int64_t *time, int64_t *latency, const lp_gpu_sample *probe) {
+    *time = lp_add_measured(*time, probe->duration);
+    *latency = LP_MAX(*latency, probe->collected - probe->submitted);
+}
+
+#endif

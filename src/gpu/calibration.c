@@ -1,0 +1,137 @@
+#include "gpu/calibration.h"
+
+#include <math.h>
+
+enum {
+    ATTEMPTS = 3,
+    MAX_READING_ERROR_NS = 50000,
+    MAX_UNCERTAINTY_NS = 200000,
+    MIN_INTERVAL_NS = 10000000,
+    MAX_INTERVAL_NS = 50000000,
+    MAX_AGE_NS = 2 * MAX_INTERVAL_NS,
+    BASELINE_NS = 1000000000,
+    COST_RATIO = 200, // reading the clock takes at most one part in this many of the time
+    OWN_CLOCK_ERROR_NS = 1000,
+};
+
+static const int64_t longest_pause = INT64_C(10000000000);
+
+// Drivers round the period that they state. And a rate that was measured may wander afterwards.
+static const double stated_rate_error = 0.01, wander = 0.0001;
+
+static bool take_reading(const lapse_gpu_desc *device, lp_gpu_reading *reading) {
+    lapse_gpu_clock clock = {0};
+    const int64_t before = lapse_now();
+    const bool was_read = device->ops.read_clock(device->self, &clock);
+    const int64_t after = lapse_now(), half = (after - before + 1) / 2;
+
+    // The driver's own time is only of use if it is on our clock.
+    const bool is_better = clock.deviation > 0 && clock.deviation < half && clock.time >= before &&
+                           clock.time <= after;
+    *reading = (lp_gpu_reading){clock.ticks, is_better ? clock.time : before + half,
+                                (double)(is_better ? clock.deviation : half) + device->period};
+    return was_read && half >= 0 && reading->error <= MAX_READING_ERROR_NS;
+}
+
+static void start_run(lp_calibration *calibration, double period, lp_gpu_reading first) {
+    // A jump since the last reading explains why a pass seemed to be out of place.
+    if (calibration->readings > 0 && calibration->voided_at > calibration->newest.time)
+        calibration->void_until = 0;
+    calibration->readings = 1;
+    calibration->since = first.time;
+    calibration->newest = calibration->base = calibration->next_base = first;
+    calibration->ns_per_tick = period;
+    calibration->rate_error = stated_rate_error;
+}
+
+static void add_reading(lp_calibration *calibration, const lapse_gpu_desc *device,
+                        lp_gpu_reading reading) {
+    const lp_gpu_reading last = calibration->newest;
+    const uint64_t ticks = (reading.ticks - last.ticks) & lp_tick_mask(device->valid_bits);
+    const double elapsed = (double)(reading.time - last.time);
+    const double miss = fabs((double)ticks * calibration->ns_per_tick - elapsed);
+    if (calibration->readings == 0 ||
+        miss > reading.error + last.error + elapsed * calibration->rate_error) {
+        start_run(calibration, device->period, reading);
+        return;
+    }
+    reading.ticks = last.ticks + ticks;
+    calibration->newest = reading;
+    calibration->readings++;
+    if (reading.time - calibration->next_base.time >= BASELINE_NS) {
+        calibration->base = calibration->next_base;
+        calibration->next_base = reading;
+    }
+
+    const lp_gpu_reading *base = &calibration->base;
+    const double baseline = (double)(reading.time - base->time),
+                 error = reading.error + base->error;
+    if (error >= baseline * (stated_rate_error - wander) || reading.ticks == base->ticks) return;
+    calibration->ns_per_tick = baseline / (double)(reading.ticks - base->ticks);
+    calibration->rate_error = error / (baseline - error) + wander;
+}
+
+void lp_calibration_update(lp_calibration *calibration, const lapse_gpu_desc *device, int64_t now) {
+    if (!device->ops.read_clock || now < calibration->next_attempt) return;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        lp_gpu_reading reading;
+        if (!take_reading(device, &reading)) continue;
+        add_reading(calibration, device, reading);
+        const int64_t interval = LP_MAX(COST_RATIO * (lapse_now() - now), MIN_INTERVAL_NS);
+        calibration->next_attempt =
+            calibration->readings > 1 ? now + LP_MIN(interval, MAX_INTERVAL_NS) : now;
+        calibration->retry_interval = 0;
+        return;
+    }
+    calibration->retry_interval =
+        LP_MIN(LP_MAX(2 * calibration->retry_interval, MIN_INTERVAL_NS), longest_pause);
+    calibration->next_attempt = now + calibration->retry_interval;
+}
+
+void lp_calibration_break(lp_calibration *calibration) {
+    calibration->readings = 0;
+    if (calibration->retry_interval == 0) calibration->next_attempt = 0;
+}
+
+static bool is_fresh(const lp_calibration *calibration, int64_t now) {
+    return calibration->readings > 1 && now - calibration->newest.time <= MAX_AGE_NS;
+}
+
+bool lp_calibration_is_valid(const lp_calibration *calibration, int64_t now) {
+    return is_fresh(calibration, now) && now >= calibration->void_until;
+}
+
+void lp_calibration_place(lp_calibration *calibration, uint64_t mask, uint64_t ticks,
+                          uint64_t length, lp_gpu_sample *sample) {
+    const lp_gpu_reading *newest = &calibration->newest;
+    const double rate = calibration->ns_per_tick;
+    if (!is_fresh(calibration, sample->collected) || sample->submitted < calibration->since ||
+        (double)(sample->collected - sample->submitted + MAX_AGE_NS) >
+            (double)(int64_t)(mask >> 1) * rate) {
+        return; // in the last case, the counter may have gone round any number of times
+    }
+
+    const double begin = rate * (double)lp_tick_difference(ticks, newest->ticks, mask);
+    const double end = begin + rate * (double)(int64_t)length;
+    const double error =
+        newest->error + rate + 1 + LP_MAX(fabs(begin), fabs(end)) * calibration->rate_error;
+
+    const int64_t earliest = sample->submitted - newest->time,
+                  latest = sample->collected - newest->time;
+    if (begin + error + OWN_CLOCK_ERROR_NS < (double)earliest || end - error > (double)latest) {
+        // An offset shows only in the passes that start soonest, so it must be remembered a while.
+        if (sample->collected >= calibration->void_until)
+            calibration->voided_at = sample->collected;
+        calibration->void_until = sample->collected + longest_pause;
+        return;
+    }
+    if (error > MAX_UNCERTAINTY_NS) return;
+
+    // It truly ran within these two, so moving it there can only bring it closer.
+    const int64_t time = LP_MIN((int64_t)(end - begin + 0.5), latest - earliest);
+    const int64_t rounded = (int64_t)(begin + (begin < 0 ? -0.5 : 0.5));
+    sample->begin = newest->time + LP_MAX(LP_MIN(rounded, latest - time), earliest);
+    sample->end = sample->begin + time;
+    sample->uncertainty = (int64_t)error;
+    sample->flags |= LP_GPU_PLACED;
+}

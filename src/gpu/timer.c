@@ -1,0 +1,133 @@
+// Beginning and ending passes: the hot path. It takes the device's lock once for each block.
+
+#include "gpu/device.h"
+#include "record/names.h"
+#include "record/writer.h"
+
+enum { TIMED_STAMPS = 64 }; // one in this many, for the armed profile's overhead
+
+LP_NOINLINE static lp_gpu_list *find_list_slowly(lapse_gpu *gpu, const void *commands) {
+    lp_lock_acquire(&gpu->lock);
+    if (gpu->desc.is_immediate) {
+        gpu->current = lp_gpu_list_open(gpu, NULL, gpu->desc.valid_bits, LAPSE_GPU_ONCE);
+        gpu->current_cpu_frame = lapse_frame_index();
+    }
+    lp_gpu_list *list = gpu->desc.is_immediate ? gpu->current : lp_gpu_list_find(gpu, commands);
+    lp_lock_release(&gpu->lock);
+    return list;
+}
+
+// Null unless `commands` is being recorded.
+LP_INLINE lp_gpu_list *find_list(lapse_gpu *gpu, const void *commands) {
+    if (gpu->current) return gpu->current;
+    lp_gpu_list *list = LP_GET(lp_gpu_bucket(gpu, commands));
+    if (LP_UNLIKELY(!list || !commands || LP_GET(&list->commands) != commands))
+        list = find_list_slowly(gpu, commands);
+    return list && LP_PEEK(&list->is_open) ? list : NULL;
+}
+
+LP_NOINLINE static bool grow(lapse_gpu *gpu, lp_gpu_list *list) {
+    if (list->flags & LAPSE_GPU_RESET_INSIDE || list->valid_bits == 0) return false;
+    lp_lock_acquire(&gpu->lock);
+    const bool has_grown = lp_gpu_list_grow(gpu, list);
+    lp_lock_release(&gpu->lock);
+    return has_grown;
+}
+
+LP_INLINE bool make_room(lapse_gpu *gpu, lp_gpu_list *list, uint32_t stamps) {
+    return !LP_UNLIKELY(list->count + stamps > list->blocks.count * LAPSE_GPU_BLOCK) ||
+           grow(gpu, list);
+}
+
+LP_COLD static void stamp_and_time(const lapse_gpu *gpu, void *commands, void *queries,
+                                   uint32_t query) {
+    const int64_t start = lapse_now(), before = lapse_now();
+    gpu->desc.ops.stamp(gpu->desc.self, commands, queries, query);
+    const int64_t cost = lapse_now() - before - (before - start);
+    atomic_fetch_add_explicit(&lp_joined->gpu_cost, (uint64_t)cost * TIMED_STAMPS,
+                              memory_order_relaxed);
+}
+
+LP_INLINE void add_stamp(const lapse_gpu *gpu, lp_gpu_list *list, void *commands,
+                         lp_gpu_stamp stamp) {
+    lp_gpu_block *block = list->blocks.items[list->count / LAPSE_GPU_BLOCK];
+    const uint32_t query = list->count++ % LAPSE_GPU_BLOCK;
+    block->stamps[query] = stamp;
+    if (LP_UNLIKELY(((stamp.timer >> LP_GPU_TIMER_BITS) + query) % TIMED_STAMPS == 0) &&
+        lapse_is_armed()) {
+        stamp_and_time(gpu, commands, block->queries, query);
+    } else {
+        gpu->desc.ops.stamp(gpu->desc.self, commands, block->queries, query);
+    }
+}
+
+LP_COLD static void refuse(lapse_gpu *gpu, lp_gpu_list *list, uint32_t site) {
+    if (list) list->has_gaps = true;
+    if (!lp_gpu_is_timing(gpu)) return;
+    if (!list) {
+        if (!gpu->desc.is_immediate) lp_count_misuse(LP_MISUSE_UNKNOWN_COMMANDS, site);
+        lp_gpu_miss(gpu, LAPSE_GPU_DROPPED, 1);
+    } else if (list->valid_bits == 0) {
+        list->unsupported++;
+    } else {
+        list->dropped++;
+    }
+}
+
+// The scope has just read the clock.
+LP_INLINE int64_t time_of(lapse_gpu *gpu, lapse_scope scope) {
+    const lp_writer *writer = lp_this_thread.writer;
+    if (scope.token == 0) return lp_quick_now(&gpu->clock);
+    return lp_quick_time(&gpu->clock, LP_PEEK(&writer->shared.open[lp_writer_depth(writer)].begin));
+}
+
+lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind,
+                                       void *commands, uint32_t logical_count) {
+    lapse_gpu *gpu = context.gpu;
+    if (!lp_recorder_get()) return (lapse_gpu_timer){0};
+    const uint32_t site =
+        lp_name_exists(context.identity) ? context.identity : lp_name_register(NULL);
+    lapse_gpu_timer timer = {gpu, commands, 0, lp_is_on() ? lp_scope_open(site) : (lapse_scope){0}};
+    if (!gpu) return timer;
+    lp_gpu_list *list = find_list(gpu, commands);
+    if (LP_UNLIKELY(!list || !lp_gpu_is_timing(gpu) || !make_room(gpu, list, list->unended + 2))) {
+        refuse(gpu, list, site);
+        return timer;
+    }
+    timer.id = ++list->last_timer;
+    list->unended++;
+    const lp_gpu_stamp stamp = {timer.id, gpu->desc.is_immediate ? time_of(gpu, timer.scope) : 0,
+                                site, .logical_count = LP_MAX(logical_count, 1),
+                                .kind =
+                                    (uint32_t)kind < LP_GPU_KINDS ? kind & 3U : LAPSE_GPU_RASTER};
+    if (gpu->desc.ops.label) gpu->desc.ops.label(gpu->desc.self, commands, lapse_key_name(site));
+    add_stamp(gpu, list, commands, stamp);
+    return timer;
+}
+
+lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind, void *commands) {
+    return lapse_gpu_begin_merged(context, kind, commands, 1);
+}
+
+// An end that finds no query leaves its begin open, and that is counted once it is given up.
+void lapse_gpu_end(lapse_gpu_timer *timer) {
+    if (!timer) return;
+    lapse_gpu *gpu = timer->gpu;
+    lp_gpu_list *list = timer->id != 0 ? find_list(gpu, timer->commands) : NULL;
+    if (list) {
+        list->unended -=
+            list->unended > 0 && (timer->id ^ list->last_timer) >> LP_GPU_TIMER_BITS == 0;
+        if (make_room(gpu, list, list->unended + 1))
+            add_stamp(gpu, list, timer->commands, (lp_gpu_stamp){.timer = timer->id});
+        if (gpu->desc.ops.label) gpu->desc.ops.label(gpu->desc.self, timer->commands, NULL);
+    }
+    lapse_end(timer->scope);
+    *timer = (lapse_gpu_timer){0};
+}
+
+void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands) {
+    if (!timer) return;
+    lapse_end(timer->scope);
+    timer->scope = (lapse_scope){0};
+    timer->commands = commands;
+}

@@ -1,0 +1,38 @@
+// GPU samples in the event model. The arena's ring holds them just as they are here.
+
+#ifndef LP_GPU_SAMPLE_H
+#define LP_GPU_SAMPLE_H
+
+#include "model/batch.h"
+
+#include <lapse/gpu_sample.h>
+
+enum {
+    LP_GPU_KINDS = LAPSE_GPU_RAY_TRACING + 1,
+    LP_GPU_PLACED = 1,
+    LP_GPU_REPEATED = 2, ///< It ran inside a pass of the same name, which holds its time already.
+};
+
+/// A lapse_gpu_sample, with sites for its names. A probe's `site` is zero.
+typedef struct lp_gpu_sample {
+    int64_t submitted, collected, duration, nested;
+    int64_t begin, end, uncertainty; ///< Zero unless it is placed.
+    uint64_t frame_id, session, identity;
+    uint32_t site, queue;
+    uint32_t index, logical_count;
+    uint32_t kind, flags;
+} lp_gpu_sample;
+
+enum { LP_GPU_SAMPLE_WORDS = sizeof(lp_gpu_sample) / 8 };
+
+/// In the order in which they were collected.
+typedef struct lp_gpu_batch {
+    uint64_t lost; ///< Samples overwritten just before these.
+    const lp_gpu_sample *samples;
+    size_t count;
+} lp_gpu_batch;
+
+/// Checks everything but whether its sites exist.
+lapse_gpu_verdict lp_gpu_sample_check(const lp_gpu_sample *sample);
+
+#endif
