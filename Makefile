@@ -11,7 +11,7 @@ run_tests = LAPSE_PERFETTO="$$(scripts/peer.sh perfetto $(BUILD))" \
 ASAN := address,undefined
 TESTS := -DLAPSE_BUILD_TESTS=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: all setup demo install test test-plain test-asan test-tsan bench lint format clean
+.PHONY: all setup demo install test test-plain test-asan test-tsan check-gpu bench lint format clean
 
 all: setup
 	@$(call build,release)
@@ -42,6 +42,12 @@ test-tsan:
 	@scripts/setup.sh build drivers test
 	@$(call build,tsan,$(TESTS) -DLAPSE_SANITIZE=thread)
 	@$(call run_tests,tsan)
+
+check-gpu:
+	@scripts/setup.sh build drivers test
+	@$(call build,test,$(TESTS)) --target check_opengl check_vulkan
+	@cd $(BUILD)/test/tests && status=0 && for check in ./check_vulkan ./check_opengl \
+		"echo As OpenGL ES:" "env USE_OPENGL_ES=1 ./check_opengl"; do $$check || status=1; done; exit $$status
 
 bench:
 	@scripts/setup.sh build drivers bench

@@ -97,6 +97,12 @@ static const struct {
     {"Scope, armed, with folding", "armed", "1.55", FLOORS},
     {"Owner's scope", "owner", "", FLOORS},
     {"Span", "span", "4", FLOORS},
+    {"GPU pass, 50 a frame", "gpu", "3", FLOORS},
+    {"GPU pass, as in OpenGL", "gpu-immediate", "3", FLOORS},
+    {"GPU pass, 10 a frame", "gpu-few", "3", FLOORS},
+    {"GPU pass, 1,000 a frame", "gpu-many", "3", FLOORS},
+    {"lapse_gpu_child", "gpu-child", "", FLOORS},
+    {"Counting a draw call", "draw", "", FLOORS},
     {"lapse_collect, a scope", "collect", "", FLOORS},
     {"lapse_save, a scope", "save", "", FLOORS},
     {"Frame mark, ns", "frame", "1000", AS_IT_IS},
@@ -238,17 +244,38 @@ static void print_command_table(void) {
     unlink(CAPTURE);
 }
 
+// ---- On real drivers ----
+
+static void print_driver_table(void) {
+    static const char *const apis[][2] = {{"Vulkan", "./frames_vulkan"},
+                                          {"OpenGL", "./frames_opengl"}};
+    printf("| %-58s | Target | Measured |\n|---|--:|--:|\n", "The GPU examples");
+    for (size_t api = 0; api < COUNT(apis); api++) {
+        char title[64], *rest;
+        const outcome *result = run(COMMAND(apis[api][1]), false);
+        if (!result->succeeded) continue;
+        snprintf(title, sizeof title, "%s: a frame with timing against one without, %%",
+                 apis[api][0]);
+        print_row(title, "", 1, strtod(result->output, &rest));
+        snprintf(title, sizeof title, "%s: a pass's time with twice the work, x", apis[api][0]);
+        print_row(title, "2", 2, strtod(rest, NULL));
+    }
+    printf("\n");
+}
+
+// With no argument, prints every table. Otherwise one of "program", "drivers" and "command".
 int main(int argc, char **argv) {
     const char *only = argc > 1 ? argv[1] : "";
     double floors[RUNS];
     for (int i = 0; i < RUNS; i++) floors[i] = time_floor();
     printf("The floor, two bare clock reads: %.1f ns\n\n", median(floors, RUNS));
-    if (strcmp(only, "command") != 0) {
+    if (!only[0] || strcmp(only, "program") == 0) {
         print_probe_table();
         printf(
             "\nTracy runs with nobody connected: the always-on case, but not Tracy at its best.\n"
             "A dash is a case that a profiler lacks, or a peer that is not installed.\n\n");
     }
-    if (strcmp(only, "program") != 0) print_command_table();
+    if (!only[0] || strcmp(only, "drivers") == 0) print_driver_table();
+    if (!only[0] || strcmp(only, "command") == 0) print_command_table();
     return 0;
 }

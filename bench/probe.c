@@ -219,6 +219,52 @@ static double history(void) {
     return median(times, ROUNDS);
 }
 
+enum { MAX_PASSES = 1000 };
+static lapse_gpu *gpu;
+static lapse_gpu_context contexts[MAX_PASSES];
+static int passes_per_frame;
+
+static void frames_of_passes(void) {
+    for (int i = 0; i < CALLS; i += passes_per_frame)
+        run_gpu_frame(gpu, contexts, passes_per_frame);
+}
+
+static double gpu_passes(bool is_immediate, int passes) {
+    gpu = create_idle_gpu(is_immediate);
+    passes_per_frame = passes;
+    for (int i = 0; i < passes; i++)
+        contexts[i] =
+            lapse_gpu_child(i % 5 ? contexts[i - i % 5] : lapse_gpu_root(gpu), names[i % NAMES]);
+    const double time = time_calls(frames_of_passes, &floor_ns);
+    if (lapse_gpu_status_read(gpu).placed < (uint64_t)ROUNDS * CALLS / 2) exit(1);
+    return time;
+}
+
+static double buffered_passes(void) {
+    return gpu_passes(false, 50);
+}
+
+static double immediate_passes(void) {
+    return gpu_passes(true, 50);
+}
+
+static double few_passes(void) {
+    return gpu_passes(false, 10);
+}
+
+static double many_passes(void) {
+    return gpu_passes(false, MAX_PASSES);
+}
+
+static void child_contexts(void) {
+    const lapse_gpu_context root = lapse_gpu_root(NULL);
+    for (unsigned i = 0; i < CALLS; i++) KEEP(lapse_gpu_child(root, names[i % NAMES]).identity);
+}
+
+static void draw_calls(void) {
+    for (int i = 0; i < CALLS; i++) lapse_opengl_count_draw(4, i, 1);
+}
+
 // Nanoseconds for each scope of a full ring.
 static double read_full_ring(bool saves) {
     double times[ROUNDS];
@@ -268,6 +314,12 @@ static const struct {
     {"text", with_text, NULL},
     {"span", spans, NULL},
     {"owner", owners, NULL},
+    {"gpu", NULL, buffered_passes},
+    {"gpu-immediate", NULL, immediate_passes},
+    {"gpu-few", NULL, few_passes},
+    {"gpu-many", NULL, many_passes},
+    {"gpu-child", child_contexts, NULL},
+    {"draw", draw_calls, NULL},
     {"armed", NULL, armed},
     {"overhead", NULL, overhead_error},
     {"history", NULL, history},

@@ -31,8 +31,9 @@ static volatile bool is_on = true;
 
 #else
 
+#include "gpu_probe.h"
 #include <lapse/collect.h>
-#include <lapse/read.h>
+#include <lapse/opengl.h>
 #define BENCH_LAPSE
 #define PROFILER_START() ((void)0)
 #define SCOPE(name) LAPSE_SCOPE(name)

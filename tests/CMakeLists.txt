@@ -23,7 +23,7 @@ endforeach()
 target_link_libraries(plugin_a PRIVATE lapse::static)
 target_link_libraries(plugin_b PRIVATE without_zstd)
 
-add_library(support STATIC support/stream.c support/support.c)
+add_library(support STATIC support/simulated_gpu.c support/stream.c support/support.c)
 target_include_directories(support PUBLIC .)
 target_link_libraries(support PUBLIC lapse_reading lapse_cmocka lapse_z Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(support PUBLIC
@@ -34,13 +34,29 @@ target_compile_definitions(support PUBLIC
   FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   QUERY_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/perfetto/query.cjs")
 
-foreach(name capture clock collect export fibers hitches host hot misuse names perfetto profile
-             properties record report threads trees)
-  add_executable(test_${name} test_${name}.c)
+function(add_suite name)
+  add_executable(test_${name} test_${name}.c ${ARGN})
   target_link_libraries(test_${name} PRIVATE support)
   add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+foreach(name capture clock collect export fibers gpu_clocks gpu_outputs gpu_queues gpu_timers
+             hitches host hot misuse names perfetto profile properties record report threads trees)
+  add_suite(${name})
 endforeach()
+target_link_options(test_gpu_timers PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 set_tests_properties(perfetto PROPERTIES SKIP_RETURN_CODE 77)
+
+# ThreadSanitizer cannot see how a driver's own threads synchronise.
+foreach(api opengl vulkan)
+  if(NOT LAPSE_SANITIZE STREQUAL "thread")
+    add_suite(${api} support/driver.c)
+    target_link_libraries(test_${api} PRIVATE ${api}_renderer)
+  endif()
+  add_executable(check_${api} programs/gpu_check.c)
+  target_compile_definitions(check_${api} PRIVATE API="${api}")
+  target_link_libraries(check_${api} PRIVATE ${api}_renderer)
+endforeach()
 
 # Built here too, so that the linters see it.
 add_executable(consumer consumer/main.c)

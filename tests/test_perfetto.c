@@ -1,7 +1,7 @@
 // Both trace formats, as Perfetto's own trace processor reads them.
 
+#include "support/simulated_gpu.h"
 #include "support/stream.h"
-#include "support/support.h"
 
 #include <unistd.h>
 
@@ -202,6 +202,97 @@ TEST(spans_get_lanes_and_flows_get_arrows) {
     }
 }
 
+TEST(gpu_passes_are_counters_slices_and_flows_after_thirty_days) {
+    sim_gpu sim = {.latency = 30};
+    sim_queue queues[2] = {{0}};
+    sim_commands *commands[] = {sim_make_commands(), sim_make_commands()};
+    lapse_gpu_name_queue(sim_start(&sim), &queues[1], "compute");
+    pass(30 * DAY);
+    seed_random(21);
+    int64_t total = 0;
+    for (int frame = 0; frame < 40; frame++) {
+        lapse_frame();
+        const lapse_gpu_context root = lapse_gpu_start_frame(sim.gpu);
+        for (size_t queue = 0; queue < 2; queue++) {
+            lapse_gpu_timer outer =
+                lapse_gpu_begin(lapse_gpu_child(root, "outer"), LAPSE_GPU_COMPUTE,
+                                sim_record(&sim, commands[queue], 0));
+            for (int i = 0; i < 3; i++) { // they touch, and some are empty
+                const int64_t work = random_below(2) ? random_below(5000) : 0;
+                sim_pass(&sim, root, "inner", commands[queue], work);
+                total += work;
+            }
+            lapse_gpu_end(&outer);
+            sim_submit(&sim, &queues[queue], commands[queue]);
+        }
+        pass(16 * MS);
+    }
+    lapse_gpu_destroy(sim.gpu);
+
+    // An engine's own, which overlap without nesting, and one that is not placed.
+    const int64_t now = lapse_now(), intervals[][2] = {{1, 5}, {2, 6}, {6, 7}, {0, 0}};
+    for (size_t i = 0; i < COUNT(intervals); i++) {
+        const lapse_gpu_sample own = {now,
+                                      now + MS,
+                                      1234,
+                                      .frame_id = UINT64_C(1) << 60 | 1,
+                                      .session = 9,
+                                      .name = "own \xff",
+                                      .identity = 77,
+                                      .index = 2,
+                                      .logical_count = 3,
+                                      .kind = LAPSE_GPU_RAY_TRACING,
+                                      .is_placed = i < 3,
+                                      .begin = now + intervals[i][0] * 50,
+                                      .end = now + intervals[i][1] * 50,
+                                      .uncertainty = 40};
+        assert_int_equal(lapse_gpu_add_sample(&own), LAPSE_GPU_ACCEPTED);
+    }
+    lapse_gpu_add_missing(LAPSE_GPU_DROPPED, 6);
+    assert_ok(lapse_save("run.lapse"));
+
+    for (size_t i = 0; i < COUNT(traces); i++) {
+        const answers all = ask(
+            traces[i],
+            WORDS("select coalesce(t.name, th.name) as name, count(*) as count from slice s join "
+                  "track t on s.track_id = t.id left join "
+                  "thread_track tt on tt.id = t.id left join thread th using (utid) where "
+                  "s.category glob 'gpu.*' group by 1",
+                  "select a.id from slice a join slice b on a.track_id = b.track_id and a.id < "
+                  "b.id and a.category glob 'gpu.*' "
+                  "and a.ts < b.ts + b.dur and b.ts < a.ts + a.dur",
+                  "select count(*) as count from flow join slice a on a.id = slice_out join slice "
+                  "b on b.id = slice_in "
+                  "where b.name glob a.name || ' (*' and a.ts < b.ts",
+                  "select count(*) as count, sum(value) as ns from counter join counter_track t on "
+                  "t.id = track_id "
+                  "where t.name glob 'GPU/Pass/own ?xFF ?77:2:Ray tracing?/DurationNanoseconds*'",
+                  "select count(*) as count from counter",
+                  "select distinct replace(replace(key, 'debug.', ''), 'args.', '') as name, "
+                  "display_value as value from args join slice "
+                  "using (arg_set_id) where slice.name glob 'own*(*' or slice.name = 'GPU "
+                  "coverage'"));
+        json lanes = all.rows[FIRST_OWN_QUERY], args = all.rows[FIRST_OWN_QUERY + 5];
+        assert_number(all.rows[SLICES], "inner (Raster).count", 40 * 6);
+        assert_number(all.rows[SLICES], "inner (Raster).ns", total);
+        assert_number(all.rows[SLICES], "outer (Compute).ns", total);
+        assert_number(all.rows[SLICES], "GPU frame.count", 40);
+        assert_int_equal(length_at(lanes, ""), 6);
+        assert_non_null(find(lanes, "GPU 1, compute, lane 2"));
+        assert_number(lanes, "GPU 9, lane 1.count", 2);
+        assert_number(lanes, "GPU 9, lane 2.count", 1);
+        assert_int_equal(length_at(all.rows[FIRST_OWN_QUERY + 1], ""), 0);
+        assert_number(all.rows[FIRST_OWN_QUERY + 2], "0.count", 40 * 8 + 3);
+        assert_number(all.rows[FIRST_OWN_QUERY + 3], "0.ns", 4 * 1234);
+        assert_number(all.rows[FIRST_OWN_QUERY + 4], "0.count", 40 * 9 + 4);
+        assert_text(args, "frame_id.value", "1152921504606846977");
+        assert_text(args, "scope_identity.value", "77");
+        assert_text(args, "logical_pass_count.value", "3");
+        assert_text(args, "uncertainty_ns.value", "40");
+        assert_text(args, "dropped.value", "6");
+    }
+}
+
 TEST(processes_stay_apart) {
     assert_int_equal(lapse("record", "-o", "run.lapse", "--", SUBJECT, "family").status, 0);
     for (size_t i = 0; i < COUNT(traces); i++) {
@@ -222,11 +313,13 @@ int main(int argc, char **argv) {
              "micromamba.");
         return getenv("CI") ? 1 : SKIPPED;
     }
-    const struct CMUnitTest tests[] = {CASE(the_example_game_reads_the_same),
-                                       CASE(hostile_names_survive),
-                                       CASE(a_wrapped_ring_keeps_its_names_and_its_open_root),
-                                       CASE(touching_and_empty_scopes_are_exact_after_thirty_days),
-                                       CASE(spans_get_lanes_and_flows_get_arrows),
-                                       CASE(processes_stay_apart)};
+    const struct CMUnitTest tests[] = {
+        CASE(the_example_game_reads_the_same),
+        CASE(hostile_names_survive),
+        CASE(a_wrapped_ring_keeps_its_names_and_its_open_root),
+        CASE(touching_and_empty_scopes_are_exact_after_thirty_days),
+        CASE(spans_get_lanes_and_flows_get_arrows),
+        CASE(gpu_passes_are_counters_slices_and_flows_after_thirty_days),
+        CASE(processes_stay_apart)};
     return run_isolated(tests, COUNT(tests), argc > 1 ? argv[1] : NULL);
 }

@@ -80,13 +80,14 @@ static void add_submission(gpu_walk *walk, const lp_gpu_sample *sample) {
     trace->format->counter(trace, &event, (double)sample->duration);
 }
 
-// By lane group, then begin. A pass comes before those inside it, and so gets the lower lane.
+// A pass comes before those inside it, and so gets the lower lane. An empty one is in nobody's way.
 static int by_queue_and_begin(const void *left, const void *right) {
     const lp_gpu_sample *a = *(const lp_gpu_sample *const *)left,
                         *b = *(const lp_gpu_sample *const *)right;
     if (a->session != b->session) return LP_ORDER(a->session, b->session);
     if (a->queue != b->queue) return LP_ORDER(a->queue, b->queue);
     if (a->begin != b->begin) return LP_ORDER(a->begin, b->begin);
+    if ((a->end == a->begin) != (b->end == b->begin)) return LP_ORDER(a->end, b->end);
     return a->end != b->end ? LP_ORDER(b->end, a->end) : LP_ORDER(a, b);
 }
 

@@ -101,6 +101,10 @@ bool lp_calibration_is_valid(const lp_calibration *calibration, int64_t now) {
     return is_fresh(calibration, now) && now >= calibration->void_until;
 }
 
+static int64_t nearest_within(double time, int64_t earliest, int64_t latest) {
+    return LP_MAX(LP_MIN((int64_t)(time + copysign(0.5, time)), latest), earliest);
+}
+
 void lp_calibration_place(lp_calibration *calibration, uint64_t mask, uint64_t ticks,
                           uint64_t length, lp_gpu_sample *sample) {
     const lp_gpu_reading *newest = &calibration->newest;
@@ -111,8 +115,8 @@ void lp_calibration_place(lp_calibration *calibration, uint64_t mask, uint64_t t
         return; // in the last case, the counter may have gone round any number of times
     }
 
-    const double begin = rate * (double)lp_tick_difference(ticks, newest->ticks, mask);
-    const double end = begin + rate * (double)(int64_t)length;
+    const double first = (double)lp_tick_difference(ticks, newest->ticks, mask);
+    const double begin = rate * first, end = rate * (first + (double)(int64_t)length);
     const double error =
         newest->error + rate + 1 + LP_MAX(fabs(begin), fabs(end)) * calibration->rate_error;
 
@@ -127,11 +131,9 @@ void lp_calibration_place(lp_calibration *calibration, uint64_t mask, uint64_t t
     }
     if (error > MAX_UNCERTAINTY_NS) return;
 
-    // It truly ran within these two, so moving it there can only bring it closer.
-    const int64_t time = LP_MIN((int64_t)(end - begin + 0.5), latest - earliest);
-    const int64_t rounded = (int64_t)(begin + (begin < 0 ? -0.5 : 0.5));
-    sample->begin = newest->time + LP_MAX(LP_MIN(rounded, latest - time), earliest);
-    sample->end = sample->begin + time;
+    // It truly ran within these two, so keeping it there can only bring it closer.
+    sample->begin = newest->time + nearest_within(begin, earliest, latest);
+    sample->end = newest->time + nearest_within(end, earliest, latest);
     sample->uncertainty = (int64_t)error;
     sample->flags |= LP_GPU_PLACED;
 }
