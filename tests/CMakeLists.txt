@@ -60,7 +60,7 @@ endforeach()
 
 # Built here too, so that the linters see it.
 add_executable(consumer consumer/main.c)
-target_link_libraries(consumer PRIVATE lapse::lapse)
+target_link_libraries(consumer PRIVATE lapse::opengl lapse::vulkan)
 if(NOT LAPSE_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJECT_BINARY_DIR})
 endif()

@@ -12,7 +12,33 @@
 #include <zlib.h>
 #include <zstd.h>
 
-// Something of everything. tests/fixtures/v1.lapse is this.
+static void add_gpu_samples(uint64_t frame) {
+    const int64_t now = lapse_now();
+    lapse_gpu_sample sample = {now,          now + 9 * MS,      2 * MS, .frame_id = frame,
+                               .session = 1, .logical_count = 1};
+    lapse_gpu_add_sample(&sample);
+    sample = (lapse_gpu_sample){now,
+                                now + 9 * MS,
+                                2 * MS,
+                                MS / 2,
+                                frame,
+                                1,
+                                "shadow",
+                                5,
+                                0,
+                                2,
+                                LAPSE_GPU_COMPUTE,
+                                "graphics",
+                                frame % 2,
+                                now + MS,
+                                now + 3 * MS,
+                                700};
+    lapse_gpu_add_sample(&sample);
+    lapse_gpu_add_missing(LAPSE_GPU_DROPPED, 1);
+    lapse_span_record("disk", "read", now, now + US);
+}
+
+// Something of everything. tests/fixtures/v1-gpu.lapse is this, and v1.lapse all but the above.
 static void record_sample(void) {
     use_fake_clock();
     lapse_thread_name("main");
@@ -35,6 +61,7 @@ static void record_sample(void) {
         lapse_end(load);
         if (frame == 1) lapse_end(load);
         lapse_counter_named("frame", frame);
+        add_gpu_samples((uint64_t)frame);
         if (frame % 10 == 0) lapse_mark_named("flush"), lapse_frame_named("slow"), stream_flush();
     }
     for (int i = 0; i < 65540; i++) spend("flood", 1);
@@ -63,8 +90,17 @@ static void assert_is_the_sample(const char *path) {
 
 TEST(the_fixture_of_each_version_opens_whole) {
     record_sample();
-    assert_is_the_sample("run.lapse");
     assert_is_the_sample(FIXTURES "/v1.lapse");
+    for (const char **path = WORDS("run.lapse", FIXTURES "/v1-gpu.lapse"); *path; path++) {
+        assert_is_the_sample(*path);
+        json run = report(*path);
+        assert_number(run, "gpu.shadow.self_ms", 30 * 1.5);
+        assert_number(run, "frames.gpu_ms.latency", 9);
+        assert_number(run, "gpu_coverage.placed", 15);
+        assert_number(run, "gpu_coverage.dropped", 30);
+        assert_number(run, "gpu_coverage.max_uncertainty_ms", 0.0007);
+        assert_number(run, "spans.read.count", 30);
+    }
 }
 
 // In this process, since there are thousands of files to try. Returns the calls of "load", or -1.

@@ -18,7 +18,7 @@ works() {
 for compiler in 'gcc -std=c11' 'clang -std=c11' 'g++ -x c++ -std=c++11 -Wold-style-cast' \
     'clang++ -x c++ -std=c++11 -Wold-style-cast'; do
     # shellcheck disable=SC2046,SC2086
-    $compiler $strict -O2 "$source/main.c" $(pkg-config --cflags --libs lapse) -o shared
+    $compiler $strict -O2 "$source/main.c" $(pkg-config --cflags --libs lapse-opengl lapse-vulkan) -o shared
     works ./shared
 
     # Compiled out, it needs no library and leaves no trace, even without optimisation.
@@ -29,7 +29,8 @@ for compiler in 'gcc -std=c11' 'clang -std=c11' 'g++ -x c++ -std=c++11 -Wold-sty
 done
 
 # shellcheck disable=SC2046
-gcc -static "$source/main.c" $(pkg-config --static --cflags --libs lapse) -o static
+gcc -static "$source/main.c" $(pkg-config --static --cflags --libs lapse-opengl lapse-vulkan) \
+    -o static
 works ./static
 
 cmake -S "$source" -B consumer -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null

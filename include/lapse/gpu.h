@@ -25,12 +25,16 @@ typedef struct lapse_gpu_context {
     lapse_key identity; ///< The same for the same path of names. lapse_key_name gives the last.
 } lapse_gpu_context;
 
+typedef struct lapse_gpu_opened_ {
+    uint64_t id;
+    lapse_scope scope;
+} lapse_gpu_opened_;
+
 /// A pass that has begun. Its fields are private. Zero is one that has ended.
 typedef struct lapse_gpu_timer {
     lapse_gpu *gpu;
     void *commands;
-    uint64_t id;
-    lapse_scope scope;
+    lapse_gpu_opened_ opened;
 } lapse_gpu_timer;
 
 /// Zero is the default for each field.
@@ -111,19 +115,19 @@ LAPSE_API bool lapse_gpu_has_timer(lapse_gpu_context context);
 
 /// Begins a pass on the GPU, and one of the same name on this thread, as lapse_begin_pass does.
 /// Passes nest, and a context may run any number of times in a frame.
-LAPSE_API lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind,
-                                          void *commands);
+static inline lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind,
+                                              void *commands);
 
 /// lapse_gpu_begin for one pass into which the engine has merged several.
-LAPSE_API lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind,
-                                                 void *commands, uint32_t logical_count);
+static inline lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind,
+                                                     void *commands, uint32_t logical_count);
 
-/// Ends a pass and zeroes its timer, so that ending it again does nothing.
-LAPSE_API void lapse_gpu_end(lapse_gpu_timer *timer);
+/// Ends a pass. Ending the same timer again does nothing.
+static inline void lapse_gpu_end(lapse_gpu_timer *timer);
 
 /// Ends only the CPU's side of a pass. Any thread can then end the rest in other `commands`, which
 /// must be submitted later to the same queue, in this frame or the next.
-LAPSE_API void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands);
+static inline void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands);
 
 /// Times the rest of the block. Needs GCC, Clang or C++.
 #define LAPSE_GPU_PASS(context, kind, commands) \
@@ -156,9 +160,39 @@ LAPSE_API int64_t lapse_gpu_frame_delay(lapse_gpu *gpu);
 
 LAPSE_API lapse_gpu_status lapse_gpu_status_read(lapse_gpu *gpu);
 
-LAPSE_INLINE_ void lapse_gpu_end_block_(const lapse_gpu_timer *guarded) {
-    lapse_gpu_timer timer = *guarded;
-    lapse_gpu_end(&timer);
+// ---- The inline half, which lets a timer stay in registers ----
+
+LAPSE_FAST_API_ lapse_gpu_opened_ lapse_gpu_open_(lapse_gpu_context context, lapse_gpu_kind kind,
+                                                  void *commands, uint32_t logical_count);
+LAPSE_FAST_API_ void lapse_gpu_close_(lapse_gpu *gpu, void *commands, lapse_gpu_opened_ opened);
+
+LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind,
+                                                     void *commands, uint32_t logical_count) {
+    const lapse_gpu_timer timer = {context.gpu, commands,
+                                   lapse_gpu_open_(context, kind, commands, logical_count)};
+    return timer;
+}
+
+LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind,
+                                              void *commands) {
+    return lapse_gpu_begin_merged(context, kind, commands, 1);
+}
+
+LAPSE_INLINE_ void lapse_gpu_end_block_(const lapse_gpu_timer *timer) {
+    lapse_gpu_close_(timer->gpu, timer->commands, timer->opened);
+}
+
+LAPSE_INLINE_ void lapse_gpu_end(lapse_gpu_timer *timer) {
+    if (!timer) return;
+    lapse_gpu_end_block_(timer);
+    timer->opened.id = timer->opened.scope.token = 0;
+}
+
+LAPSE_INLINE_ void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands) {
+    if (!timer) return;
+    lapse_end(timer->opened.scope);
+    timer->opened.scope.token = 0;
+    timer->commands = commands;
 }
 
 #ifdef __cplusplus
@@ -183,7 +217,7 @@ LAPSE_INLINE_ void lapse_gpu_trim(lapse_gpu *gpu) { (void)gpu; }
 LAPSE_INLINE_ lapse_gpu_context lapse_gpu_child(lapse_gpu_context parent, const char *name) { (void)name; return parent; }
 LAPSE_INLINE_ size_t lapse_gpu_children(lapse_gpu_context parent, lapse_gpu_context *children, size_t count) { (void)parent; (void)children; (void)count; return 0; }
 LAPSE_INLINE_ bool lapse_gpu_has_timer(lapse_gpu_context context) { (void)context; return false; }
-LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind, void *commands) { const lapse_gpu_timer none = {context.gpu, commands, 0, {0}}; (void)kind; return none; }
+LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind, void *commands) { const lapse_gpu_timer none = {context.gpu, commands, {0, {0}}}; (void)kind; return none; }
 LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind, void *commands, uint32_t count) { (void)count; return lapse_gpu_begin(context, kind, commands); }
 LAPSE_INLINE_ void lapse_gpu_end(lapse_gpu_timer *timer) { (void)timer; }
 LAPSE_INLINE_ void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands) { (void)timer; (void)commands; }

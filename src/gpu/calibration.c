@@ -5,13 +5,13 @@
 enum {
     ATTEMPTS = 3,
     MAX_READING_ERROR_NS = 50000,
-    MAX_UNCERTAINTY_NS = 200000,
+
     MIN_INTERVAL_NS = 10000000,
     MAX_INTERVAL_NS = 50000000,
     MAX_AGE_NS = 2 * MAX_INTERVAL_NS,
     BASELINE_NS = 1000000000,
     COST_RATIO = 200, // reading the clock takes at most one part in this many of the time
-    OWN_CLOCK_ERROR_NS = 1000,
+
 };
 
 static const int64_t longest_pause = INT64_C(10000000000);
@@ -101,39 +101,25 @@ bool lp_calibration_is_valid(const lp_calibration *calibration, int64_t now) {
     return is_fresh(calibration, now) && now >= calibration->void_until;
 }
 
-static int64_t nearest_within(double time, int64_t earliest, int64_t latest) {
-    return LP_MAX(LP_MIN((int64_t)(time + copysign(0.5, time)), latest), earliest);
+void lp_calibration_void(lp_calibration *calibration, int64_t now) {
+    // An offset shows only in the passes that start soonest, so it must be remembered a while.
+    if (now >= calibration->void_until) calibration->voided_at = now;
+    calibration->void_until = now + longest_pause;
 }
 
-void lp_calibration_place(lp_calibration *calibration, uint64_t mask, uint64_t ticks,
-                          uint64_t length, lp_gpu_sample *sample) {
+lp_placer lp_placer_for(const lp_calibration *calibration, uint32_t valid_bits, int64_t now) {
+    if (!is_fresh(calibration, now)) return (lp_placer){.oldest = INT64_MAX};
     const lp_gpu_reading *newest = &calibration->newest;
-    const double rate = calibration->ns_per_tick;
-    if (!is_fresh(calibration, sample->collected) || sample->submitted < calibration->since ||
-        (double)(sample->collected - sample->submitted + MAX_AGE_NS) >
-            (double)(int64_t)(mask >> 1) * rate) {
-        return; // in the last case, the counter may have gone round any number of times
-    }
+    const uint64_t mask = lp_tick_mask(valid_bits);
 
-    const double first = (double)lp_tick_difference(ticks, newest->ticks, mask);
-    const double begin = rate * first, end = rate * (first + (double)(int64_t)length);
-    const double error =
-        newest->error + rate + 1 + LP_MAX(fabs(begin), fabs(end)) * calibration->rate_error;
-
-    const int64_t earliest = sample->submitted - newest->time,
-                  latest = sample->collected - newest->time;
-    if (begin + error + OWN_CLOCK_ERROR_NS < (double)earliest || end - error > (double)latest) {
-        // An offset shows only in the passes that start soonest, so it must be remembered a while.
-        if (sample->collected >= calibration->void_until)
-            calibration->voided_at = sample->collected;
-        calibration->void_until = sample->collected + longest_pause;
-        return;
-    }
-    if (error > MAX_UNCERTAINTY_NS) return;
-
-    // It truly ran within these two, so keeping it there can only bring it closer.
-    sample->begin = newest->time + nearest_within(begin, earliest, latest);
-    sample->end = newest->time + nearest_within(end, earliest, latest);
-    sample->uncertainty = (int64_t)error;
-    sample->flags |= LP_GPU_PLACED;
+    // Any further back, and the counter may have gone round any number of times.
+    const double reach =
+        LP_MIN((double)(int64_t)(mask >> 1) * calibration->ns_per_tick, (double)now);
+    return (lp_placer){.oldest = LP_MAX(calibration->since, now - (int64_t)reach),
+                       .ticks = newest->ticks,
+                       .mask = mask,
+                       .time = newest->time,
+                       .ns_per_tick = calibration->ns_per_tick,
+                       .error = newest->error + calibration->ns_per_tick + 1,
+                       .rate_error = calibration->rate_error};
 }

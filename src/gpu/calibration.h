@@ -9,6 +9,7 @@
 #include "model/gpu_sample.h"
 
 #include <lapse/gpu_back_end.h>
+#include <math.h>
 
 typedef struct lp_gpu_reading {
     uint64_t ticks; ///< Carried on past the counter's wrap.
@@ -42,12 +43,47 @@ void lp_calibration_update(lp_calibration *calibration, const lapse_gpu_desc *de
 /// For when the device says that its clock was disturbed.
 void lp_calibration_break(lp_calibration *calibration);
 
-/// Places `sample`, which began at `ticks` and took `length` of them, if that can be done. Should
-/// it seem to have run before its submission or after its collection, voids the calibration.
-void lp_calibration_place(lp_calibration *calibration, uint64_t mask, uint64_t ticks,
-                          uint64_t length, lp_gpu_sample *sample);
+/// For when a pass seems to have run before its submission, or after its collection.
+void lp_calibration_void(lp_calibration *calibration, int64_t now);
 
-/// Whether what lp_calibration_place gives can be believed.
+/// Whether what lp_gpu_place gives can be believed.
 bool lp_calibration_is_valid(const lp_calibration *calibration, int64_t now);
+
+/// The line from ticks to times, for the passes that are collected at one moment.
+typedef struct lp_placer {
+    int64_t oldest; ///< The earliest submission that it holds for.
+    uint64_t ticks, mask;
+    int64_t time;
+    double ns_per_tick, error, rate_error;
+} lp_placer;
+
+lp_placer lp_placer_for(const lp_calibration *calibration, uint32_t valid_bits, int64_t now);
+
+/// Places `sample`, which began at `ticks` and took `length` of them, if that can be done. False if
+/// it cannot have run then.
+LP_INLINE bool lp_gpu_place(const lp_placer *placer, uint64_t ticks, uint64_t length,
+                            lp_gpu_sample *sample) {
+    enum { MAX_UNCERTAINTY_NS = 200000, OWN_CLOCK_ERROR_NS = 1000 };
+    const int64_t submitted = sample->submitted, collected = sample->collected;
+    if (submitted < placer->oldest) return true;
+    const double first = (double)lp_tick_difference(ticks, placer->ticks, placer->mask);
+    const double from = placer->ns_per_tick * first,
+                 to = placer->ns_per_tick * (first + (double)(int64_t)length);
+    const double distance = LP_MAX(-from, to);
+    if (distance > (double)(LP_MAX_TIME / 4)) return false;
+
+    const int64_t error = (int64_t)(placer->error + distance * placer->rate_error);
+    const int64_t begin = placer->time + (int64_t)(from + copysign(0.5, from)),
+                  end = placer->time + (int64_t)(to + copysign(0.5, to));
+    if (begin + error + OWN_CLOCK_ERROR_NS < submitted || end - error > collected) return false;
+    if (error > MAX_UNCERTAINTY_NS) return true;
+
+    // It truly ran between these two, so keeping it there can only bring it closer.
+    sample->begin = LP_MAX(LP_MIN(begin, collected), submitted);
+    sample->end = LP_MAX(LP_MIN(end, collected), submitted);
+    sample->uncertainty = error;
+    sample->flags |= LP_GPU_PLACED;
+    return true;
+}
 
 #endif

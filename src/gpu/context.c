@@ -11,7 +11,7 @@ static lapse_gpu_context context_at(lapse_gpu *gpu, const char *name, uint32_t p
 }
 
 lapse_gpu_context lapse_gpu_root(lapse_gpu *gpu) {
-    return context_at(gpu, "root", 0);
+    return gpu ? (lapse_gpu_context){gpu, gpu->root} : context_at(NULL, "root", 0);
 }
 
 lapse_gpu_context lapse_gpu_child(lapse_gpu_context parent, const char *name) {

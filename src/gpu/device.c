@@ -26,6 +26,7 @@ lapse_result lapse_gpu_create(const lapse_gpu_desc *desc, lapse_gpu **gpu) {
     if (limits->passes_per_commands == 0) limits->passes_per_commands = DEFAULT_PASSES_PER_COMMANDS;
     if (desc->valid_bits == 0) made->desc.ops.read_clock = NULL;
     made->session = atomic_fetch_add(&lp_joined->gpu_sessions, 1) + 1;
+    made->root = lapse_gpu_root(NULL).identity;
     LP_PUT(&made->is_enabled, true);
     lp_lock_init(&made->lock);
     lp_gpu_log_prepare();

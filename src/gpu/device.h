@@ -23,7 +23,7 @@ typedef struct lp_gpu_stamp {
     int64_t time;  ///< When it was issued, on an immediate device.
     uint32_t site; ///< Zero for an end.
     uint32_t index, logical_count;
-    uint32_t kind : 2, name : LP_SITE_BITS;
+    uint32_t name, kind;
 } lp_gpu_stamp;
 
 typedef struct lp_gpu_block {
@@ -121,6 +121,7 @@ typedef struct lp_gpu_usage {
 struct lapse_gpu {
     lapse_gpu_desc desc;
     uint64_t session;
+    lapse_key root;
     _Atomic bool is_enabled, is_lost;
     lp_word missing[LAPSE_GPU_GAPS];
     _Atomic(lp_gpu_list *) buckets[LP_GPU_BUCKETS]; ///< Only the first of each without the lock.
@@ -143,6 +144,7 @@ struct lapse_gpu {
     lp_calibration calibration;
     uint64_t spoiled; ///< The clock was disturbed during the submissions up to this one.
     LP_ARRAY(lp_gpu_sample) samples; ///< Of the present poll.
+    size_t frame_slots;              ///< How many of the next have been needed.
     lp_gpu_frame frames[LP_GPU_MAX_FRAMES], last_measured;
 };
 

@@ -5,10 +5,12 @@
 lp_gpu_frame *lp_gpu_frame_join(lapse_gpu *gpu, const lp_gpu_origin *origin, uint64_t cpu_frame) {
     if (gpu->frame == 0) return NULL;
     lp_gpu_frame *oldest = gpu->frames; // a free slot counts as older than any
-    for (lp_gpu_frame *frame = gpu->frames; frame < gpu->frames + LP_GPU_MAX_FRAMES; frame++) {
+    for (lp_gpu_frame *frame = gpu->frames; frame < gpu->frames + gpu->frame_slots; frame++) {
         if (frame->number == gpu->frame) return frame;
         if (frame->number < oldest->number) oldest = frame;
     }
+    if ((oldest->number != 0 || gpu->frame_slots == 0) && gpu->frame_slots < LP_GPU_MAX_FRAMES)
+        oldest = &gpu->frames[gpu->frame_slots++];
     *oldest = (lp_gpu_frame){gpu->frame, cpu_frame, origin->submission, origin->time,
                              .runs = oldest->runs};
     oldest->runs.count = 0;
@@ -79,7 +81,7 @@ static void finish(lapse_gpu *gpu, lp_gpu_frame *frame) {
 void lp_gpu_frames_finish(lapse_gpu *gpu) {
     for (;;) { // oldest first
         lp_gpu_frame *next = NULL;
-        for (lp_gpu_frame *frame = gpu->frames; frame < gpu->frames + LP_GPU_MAX_FRAMES; frame++) {
+        for (lp_gpu_frame *frame = gpu->frames; frame < gpu->frames + gpu->frame_slots; frame++) {
             const bool is_done =
                 frame->number != 0 && frame->number < gpu->frame && frame->awaited == 0;
             if (is_done && (!next || frame->number < next->number)) next = frame;

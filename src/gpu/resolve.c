@@ -31,20 +31,20 @@ static lapse_gpu_readiness read_list(lapse_gpu *gpu, lp_gpu_list *list) {
 }
 
 // Work that was announced but never ran must not hold up what came after it.
-static bool is_overdue(lapse_gpu *gpu, lp_gpu_queue *queue, const lp_gpu_part *part, int64_t now) {
+static bool is_overdue(lapse_gpu *gpu, lp_gpu_queue *queue, const lp_gpu_part *part) {
     const lp_gpu_part *later = part, *last = &LP_LAST(&queue->parts);
     while (gpu->frame - part->origin.frame_number >= SUSPICIOUS_FRAMES && later < last &&
            queue->finished < part->origin.submission) {
         read_list(gpu, (++later)->list);
     }
-    return queue->finished >= part->origin.submission || now - part->origin.time > patience;
+    return queue->finished >= part->origin.submission || lapse_now() - part->origin.time > patience;
 }
 
-static void find_ready_parts(lapse_gpu *gpu, lp_gpu_queue *queue, int64_t now) {
+static void find_ready_parts(lapse_gpu *gpu, lp_gpu_queue *queue) {
     for (queue->ready = 0; queue->ready < queue->parts.count; queue->ready++) {
         const lp_gpu_part *part = &queue->parts.items[queue->ready];
         if (read_list(gpu, part->list) != LAPSE_GPU_PENDING) continue;
-        if (!is_overdue(gpu, queue, part, now)) break;
+        if (!is_overdue(gpu, queue, part)) break;
         read_list(gpu, part->list); // it may have finished just before the later one did
     }
 }
@@ -107,14 +107,14 @@ static bool is_repeated(const lp_gpu_queue *queue, uint32_t at) {
     return false;
 }
 
-static void add_run(lp_gpu_frame *frame, const lp_gpu_run *run, int64_t now) {
+LP_INLINE void add_run(lp_gpu_frame *frame, const lp_gpu_run *run, int64_t now) {
     frame->has_gaps |= frame->runs.count == MAX_RUNS || !LP_PUSH(&frame->runs, *run);
     frame->collected = now;
 }
 
 // A reading that is longer than the time from submission to collection can only be wrong.
 LP_INLINE bool measure(lapse_gpu *gpu, lp_gpu_queue *queue, uint32_t at, uint32_t valid_bits,
-                       uint64_t end, int64_t now) {
+                       const lp_placer *placer, uint64_t end, int64_t now) {
     const lp_gpu_open_timer *timer = &queue->open[at];
     lp_gpu_open_timer *outer = at > 0 ? &queue->open[at - 1] : NULL;
     const int64_t submitted =
@@ -127,21 +127,25 @@ LP_INLINE bool measure(lapse_gpu *gpu, lp_gpu_queue *queue, uint32_t at, uint32_
 
     lp_gpu_sample *sample = &gpu->samples.items[gpu->samples.count++];
     const int64_t rounded = (int64_t)(duration + 0.5);
-    *sample = (lp_gpu_sample){submitted,
-                              now,
-                              rounded,
-                              LP_MIN(timer->nested, rounded),
-                              .frame_id = timer->origin.submission,
-                              .session = gpu->session,
-                              .identity = timer->stamp.site,
-                              .site = timer->stamp.site,
-                              .queue = queue->name,
-                              .index = timer->stamp.index,
-                              .logical_count = timer->stamp.logical_count,
-                              .kind = timer->stamp.kind,
-                              .flags = is_repeated(queue, at) ? LP_GPU_REPEATED : 0};
-    lp_calibration_place(&gpu->calibration, mask & lp_tick_mask(gpu->desc.valid_bits), timer->ticks,
-                         length, sample);
+    *sample = (lp_gpu_sample){
+        submitted,
+        now,
+        rounded,
+        LP_MIN(timer->nested, rounded),
+        .begin = 0, // with every field named, the compiler does not clear it all first
+        .end = 0,
+        .uncertainty = 0,
+        .frame_id = timer->origin.submission,
+        .session = gpu->session,
+        .identity = timer->stamp.site,
+        .site = timer->stamp.site,
+        .queue = queue->name,
+        .index = timer->stamp.index,
+        .logical_count = timer->stamp.logical_count,
+        .kind = timer->stamp.kind,
+        .flags = is_repeated(queue, at) ? LP_GPU_REPEATED : 0};
+    if (!lp_gpu_place(placer, timer->ticks, length, sample))
+        lp_calibration_void(&gpu->calibration, now);
     if (outer) outer->nested += rounded;
 
     lp_gpu_frame *frame = lp_gpu_frame_of(&timer->origin);
@@ -161,6 +165,8 @@ LP_INLINE bool measure(lapse_gpu *gpu, lp_gpu_queue *queue, uint32_t at, uint32_
 static void replay(lapse_gpu *gpu, lp_gpu_queue *queue, const lp_gpu_part *part, int64_t now) {
     const lp_gpu_list *list = part->list;
     lp_gpu_frame *frame = lp_gpu_frame_of(&part->origin);
+    const lp_placer placer =
+        lp_placer_for(&gpu->calibration, LP_MIN(list->valid_bits, gpu->desc.valid_bits), now);
     for (uint32_t position = part->first; position < part->end; position++) {
         const lp_gpu_block *block = list->blocks.items[position / LAPSE_GPU_BLOCK];
         const lp_gpu_stamp *stamp = &block->stamps[position % LAPSE_GPU_BLOCK];
@@ -175,7 +181,7 @@ static void replay(lapse_gpu *gpu, lp_gpu_queue *queue, const lp_gpu_part *part,
         uint32_t at = queue->depth;
         while (at > 0 && queue->open[at - 1].stamp.timer != stamp->timer) at--;
         if (at-- == 0) continue;
-        const bool is_valid = measure(gpu, queue, at, list->valid_bits, ticks, now);
+        const bool is_valid = measure(gpu, queue, at, list->valid_bits, &placer, ticks, now);
         if (!is_valid) lp_gpu_miss(gpu, LAPSE_GPU_INVALID, 1);
         stop_awaiting(&queue->open[at].origin, !is_valid);
         remove_timer(queue, at);
@@ -222,11 +228,12 @@ static void log_samples(lapse_gpu *gpu, int64_t now) {
 
 // The clock is checked after the results are read, so that the check covers their whole run.
 void lp_gpu_resolve(lapse_gpu *gpu) {
-    const int64_t start = lapse_now();
+    const bool is_armed = lapse_is_armed();
+    const int64_t start = is_armed ? lapse_now() : 0;
     bool has_results = false;
     for (size_t i = 0; i < gpu->queues.count; i++) {
         lp_gpu_queue *queue = gpu->queues.items[i];
-        find_ready_parts(gpu, queue, start);
+        find_ready_parts(gpu, queue);
         for (size_t at = 0; at < queue->ready; at++)
             has_results |= queue->parts.items[at].list->count > 0;
     }
@@ -242,7 +249,7 @@ void lp_gpu_resolve(lapse_gpu *gpu) {
     if (has_results) lp_calibration_update(&gpu->calibration, &gpu->desc, now);
     for (size_t i = 0; i < gpu->queues.count; i++) take_ready_parts(gpu, gpu->queues.items[i], now);
     log_samples(gpu, now);
-    if (lapse_is_armed())
+    if (is_armed)
         atomic_fetch_add_explicit(&lp_joined->gpu_cost, (uint64_t)(lapse_now() - start),
                                   memory_order_relaxed);
 }

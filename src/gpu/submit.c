@@ -44,7 +44,7 @@ LP_INLINE void number_run(lapse_gpu *gpu, lp_gpu_stamp *stamp) {
     if (usage->frame != gpu->frame || gpu->frame == 0) usage->runs = 0;
     usage->frame = gpu->frame;
     stamp->index = usage->runs++;
-    stamp->name = usage->name & LP_SITE_MASK;
+    stamp->name = usage->name;
 }
 
 static void add_part(lapse_gpu *gpu, lp_gpu_list *list, uint32_t first, uint32_t end,

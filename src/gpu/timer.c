@@ -48,12 +48,12 @@ LP_COLD static void stamp_and_time(const lapse_gpu *gpu, void *commands, void *q
                               memory_order_relaxed);
 }
 
-LP_INLINE void add_stamp(const lapse_gpu *gpu, lp_gpu_list *list, void *commands,
-                         lp_gpu_stamp stamp) {
+// Issues the stamp that the caller has filled in at the list's end.
+LP_INLINE void add_stamp(const lapse_gpu *gpu, lp_gpu_list *list, void *commands) {
     lp_gpu_block *block = list->blocks.items[list->count / LAPSE_GPU_BLOCK];
     const uint32_t query = list->count++ % LAPSE_GPU_BLOCK;
-    block->stamps[query] = stamp;
-    if (LP_UNLIKELY(((stamp.timer >> LP_GPU_TIMER_BITS) + query) % TIMED_STAMPS == 0) &&
+
+    if (LP_UNLIKELY(((list->last_timer >> LP_GPU_TIMER_BITS) + query) % TIMED_STAMPS == 0) &&
         lapse_is_armed()) {
         stamp_and_time(gpu, commands, block->queries, query);
     } else {
@@ -81,53 +81,49 @@ LP_INLINE int64_t time_of(lapse_gpu *gpu, lapse_scope scope) {
     return lp_quick_time(&gpu->clock, LP_PEEK(&writer->shared.open[lp_writer_depth(writer)].begin));
 }
 
-lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind,
-                                       void *commands, uint32_t logical_count) {
-    lapse_gpu *gpu = context.gpu;
-    if (!lp_recorder_get()) return (lapse_gpu_timer){0};
-    const uint32_t site =
-        lp_name_exists(context.identity) ? context.identity : lp_name_register(NULL);
-    lapse_gpu_timer timer = {gpu, commands, 0, lp_is_on() ? lp_scope_open(site) : (lapse_scope){0}};
-    if (!gpu) return timer;
+LP_INLINE uint64_t begin_on_gpu(lapse_gpu *gpu, void *commands, lapse_scope scope, uint32_t site,
+                                uint32_t kind, uint32_t logical_count) {
     lp_gpu_list *list = find_list(gpu, commands);
     if (LP_UNLIKELY(!list || !lp_gpu_is_timing(gpu) || !make_room(gpu, list, list->unended + 2))) {
         refuse(gpu, list, site);
-        return timer;
+        return 0;
     }
-    timer.id = ++list->last_timer;
+    lp_gpu_stamp *stamp = lp_gpu_stamp_at(list, list->count);
+    const uint64_t id = stamp->timer = ++list->last_timer;
+    stamp->site = site;
+    stamp->kind = kind < LP_GPU_KINDS ? kind : LAPSE_GPU_RASTER;
+    stamp->logical_count = LP_MAX(logical_count, 1);
+    if (gpu->desc.is_immediate) stamp->time = time_of(gpu, scope);
     list->unended++;
-    const lp_gpu_stamp stamp = {timer.id, gpu->desc.is_immediate ? time_of(gpu, timer.scope) : 0,
-                                site, .logical_count = LP_MAX(logical_count, 1),
-                                .kind =
-                                    (uint32_t)kind < LP_GPU_KINDS ? kind & 3U : LAPSE_GPU_RASTER};
     if (gpu->desc.ops.label) gpu->desc.ops.label(gpu->desc.self, commands, lapse_key_name(site));
-    add_stamp(gpu, list, commands, stamp);
-    return timer;
+    add_stamp(gpu, list, commands);
+    return id;
 }
 
-lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind, void *commands) {
-    return lapse_gpu_begin_merged(context, kind, commands, 1);
+lapse_gpu_opened_ lapse_gpu_open_(lapse_gpu_context context, lapse_gpu_kind kind, void *commands,
+                                  uint32_t logical_count) {
+    if (!lp_recorder_get()) return (lapse_gpu_opened_){0};
+    const uint32_t site =
+        lp_name_exists(context.identity) ? context.identity : lp_name_register(NULL);
+    const lapse_scope scope = lp_is_on() ? lp_scope_open(site) : (lapse_scope){0};
+    return (lapse_gpu_opened_){
+        context.gpu ? begin_on_gpu(context.gpu, commands, scope, site, kind, logical_count) : 0,
+        scope};
 }
 
 // An end that finds no query leaves its begin open, and that is counted once it is given up.
-void lapse_gpu_end(lapse_gpu_timer *timer) {
-    if (!timer) return;
-    lapse_gpu *gpu = timer->gpu;
-    lp_gpu_list *list = timer->id != 0 ? find_list(gpu, timer->commands) : NULL;
+void lapse_gpu_close_(lapse_gpu *gpu, void *commands, lapse_gpu_opened_ opened) {
+    lp_gpu_list *list = opened.id != 0 ? find_list(gpu, commands) : NULL;
     if (list) {
         list->unended -=
-            list->unended > 0 && (timer->id ^ list->last_timer) >> LP_GPU_TIMER_BITS == 0;
-        if (make_room(gpu, list, list->unended + 1))
-            add_stamp(gpu, list, timer->commands, (lp_gpu_stamp){.timer = timer->id});
-        if (gpu->desc.ops.label) gpu->desc.ops.label(gpu->desc.self, timer->commands, NULL);
+            list->unended > 0 && (opened.id ^ list->last_timer) >> LP_GPU_TIMER_BITS == 0;
+        if (make_room(gpu, list, list->unended + 1)) {
+            lp_gpu_stamp *stamp = lp_gpu_stamp_at(list, list->count);
+            stamp->timer = opened.id;
+            stamp->site = 0;
+            add_stamp(gpu, list, commands);
+        }
+        if (gpu->desc.ops.label) gpu->desc.ops.label(gpu->desc.self, commands, NULL);
     }
-    lapse_end(timer->scope);
-    *timer = (lapse_gpu_timer){0};
-}
-
-void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands) {
-    if (!timer) return;
-    lapse_end(timer->scope);
-    timer->scope = (lapse_scope){0};
-    timer->commands = commands;
+    lapse_end(opened.scope);
 }

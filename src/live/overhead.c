@@ -17,25 +17,15 @@ static void read_clock_twice(void) {
         (void)(is_direct ? lp_counter() : (uint64_t)lp_monotonic_ns());
 }
 
-static void add(void) {
-    static lp_word sum;
-    for (int i = 0; i < REPEATS; i++) atomic_fetch_add_explicit(&sum, 1, memory_order_relaxed);
-}
-
-static double best_ns(void (*repeat)(void)) {
+void lp_overhead_calibrate(lp_overhead *overhead) {
     int64_t best = INT64_MAX;
     for (int run = 0; run < RUNS; run++) {
         const int64_t start = lp_monotonic_ns();
-        repeat();
+        read_clock_twice();
         const int64_t time = lp_monotonic_ns() - start;
         best = LP_MIN(best, time);
     }
-    return LP_MAX((double)best / REPEATS, 1);
-}
-
-void lp_overhead_calibrate(lp_overhead *overhead) {
-    overhead->clock_pair_ns = best_ns(read_clock_twice);
-    overhead->addition_ns = best_ns(add);
+    overhead->clock_pair_ns = LP_MAX((double)best / REPEATS, 1);
 }
 
 void lp_overhead_add_frame(lp_overhead *overhead, int64_t work, bool is_control) {
@@ -83,7 +73,8 @@ lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames
     // In pairs of clock reads, as the benchmark finds.
     static const double pairs[LAPSE_TIERS] = {
         [LP_TIER_SCOPES] = 1,    [LP_TIER_HOT] = 0.1,    [LP_TIER_OWNERS] = 1.6,
-        [LP_TIER_WIDGETS] = 1.6, [LP_TIER_PASSES] = 1.6, [LP_TIER_SPANS] = 1.9};
+        [LP_TIER_WIDGETS] = 1.6, [LP_TIER_PASSES] = 1.6, [LP_TIER_TALLIES] = 0.1,
+        [LP_TIER_SPANS] = 1.9};
     lapse_overhead out = {.method = LAPSE_MODEL, .armed_frames = frames};
     describe_control(overhead, &out);
 
@@ -95,8 +86,7 @@ lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames
                                           (double)LP_MAX(overhead->gpu_queries, 0) / (double)frames,
                                           .modelled = NAN, .hits = NAN};
     for (size_t tier = LP_TIER_FRAME + 1; tier < LP_TIER_GPU; tier++) {
-        const double unit =
-            tier == LP_TIER_TALLIES ? overhead->addition_ns : overhead->clock_pair_ns * pairs[tier];
+        const double unit = overhead->clock_pair_ns * pairs[tier];
         const double hits = (double)overhead->hits[tier] / (double)frames;
         out.tiers[tier] = (lapse_tier){names[tier], out.method, hits * unit,
                                        .modelled = hits * unit, .hits = hits};

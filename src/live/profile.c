@@ -20,8 +20,7 @@ lp_live *lp_live_lock(void) {
 static void reset(lp_live *live) {
     live->frames = live->gpu_frame = live->rows_left_out = 0;
     live->nodes.count = 0;
-    live->overhead = (lp_overhead){.clock_pair_ns = live->overhead.clock_pair_ns,
-                                   .addition_ns = live->overhead.addition_ns};
+    live->overhead = (lp_overhead){.clock_pair_ns = live->overhead.clock_pair_ns};
     LP_RELEASE(&live->accounts);
     lp_map_release(&live->account_places);
     lp_passes_release(&live->passes);

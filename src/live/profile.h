@@ -75,7 +75,7 @@ typedef enum lp_tier {
 enum { LP_CONTROL_PERIOD = 64, LP_PERIODS_NEEDED = 16, LP_PERIODS_KEPT = 256 };
 
 typedef struct lp_overhead {
-    double clock_pair_ns, addition_ns;
+    double clock_pair_ns;
     int64_t folding, gpu_queries; ///< In all.
     uint64_t hits[LAPSE_TIERS];
     uint64_t control_frames, periods;

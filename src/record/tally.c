@@ -1,22 +1,33 @@
+// Each thread keeps running sums of its own, so adding needs no atomic operation, and each frame
+// takes the difference from the frame before.
+
 #include "record/tally.h"
 
 #include "record/extension.h"
 #include "record/names.h"
+#include "record/writer.h"
+
+typedef struct lp_thread_sums {
+    struct lp_thread_sums *next;
+    lp_word additions;
+    lp_word amounts[LP_MAX_FRAME_TALLIES];
+} lp_thread_sums;
 
 typedef struct tally_slot {
     _Atomic uint32_t name;
-    lp_word amount;
-    lp_word additions; // only for the model of overhead, so a racing thread may lose one
+    uint32_t index;
 } tally_slot;
 
 typedef struct tally_table {
-    lp_lock lock; // for adding a name
-    _Atomic uint32_t count;
-    tally_slot *in_order[LP_MAX_FRAME_TALLIES];
+    lp_lock lock; // guards all but finding a slot
+    lp_thread_sums *threads;
+    uint32_t count;
+    uint64_t additions;                        // as of the last frame
+    lp_frame_tally last[LP_MAX_FRAME_TALLIES]; // likewise
     tally_slot slots[2 * LP_MAX_FRAME_TALLIES];
 } tally_table;
 
-static tally_slot *probe(tally_table *table, lapse_key key) {
+LP_INLINE tally_slot *probe(tally_table *table, lapse_key key) {
     for (uint32_t at = key;; at++) {
         tally_slot *slot = &table->slots[at % LP_COUNT(table->slots)];
         const uint32_t name = LP_GET(&slot->name);
@@ -24,44 +35,65 @@ static tally_slot *probe(tally_table *table, lapse_key key) {
     }
 }
 
-LP_COLD static tally_slot *add_name(lapse_key key) {
-    tally_table *table =
-        lp_name_exists(key) ? lp_extension_make(LP_EXTENSION_TALLIES, sizeof *table) : NULL;
-    if (!table) return NULL;
+LP_INLINE void add(lp_thread_sums *sums, const tally_slot *slot, int64_t amount) {
+    LP_PUT(&sums->amounts[slot->index], LP_PEEK(&sums->amounts[slot->index]) + (uint64_t)amount);
+    LP_PUT(&sums->additions, LP_PEEK(&sums->additions) + 1);
+}
+
+LP_COLD static bool add_first(lapse_key key, int64_t amount) {
+    lp_writer *writer = lp_name_exists(key) ? lp_writer_get() : NULL;
+    tally_table *table = writer ? lp_extension_make(LP_EXTENSION_TALLIES, sizeof *table) : NULL;
+    if (!table) return false;
     lp_lock_acquire(&table->lock);
-    tally_slot *slot = probe(table, key);
-    const uint32_t count = LP_PEEK(&table->count);
-    if (LP_PEEK(&slot->name) == 0 && count < LP_MAX_FRAME_TALLIES) {
-        table->in_order[count] = slot;
-        LP_PUT(&slot->name, key);
-        LP_PUT(&table->count, count + 1);
+    lp_thread_sums *sums = LP_GET(&writer->sums);
+    if (!sums && (sums = lp_pages_map(sizeof *sums))) {
+        sums->next = table->threads;
+        table->threads = sums;
+        LP_PUT(&writer->sums, sums);
     }
-    if (LP_PEEK(&slot->name) != key) slot = NULL;
+    tally_slot *slot = probe(table, key);
+    if (LP_PEEK(&slot->name) == 0 && table->count < LP_MAX_FRAME_TALLIES) {
+        slot->index = table->count++;
+        table->last[slot->index].name = key;
+        LP_PUT(&slot->name, key);
+    }
+    const bool has_room = sums && LP_PEEK(&slot->name) == key;
+    if (has_room) add(sums, slot, amount);
     lp_lock_release(&table->lock);
-    return slot;
+    return has_room;
 }
 
 void lapse_tally(lapse_key key, int64_t amount) {
     if (!lp_is_on()) return;
-    tally_table *table = lp_extension_find(LP_EXTENSION_TALLIES);
-    tally_slot *slot = table && key != 0 ? probe(table, key) : NULL;
-    if ((!slot || LP_PEEK(&slot->name) != key) && !(slot = add_name(key))) {
+    const lp_writer *writer = lp_this_thread.writer;
+    lp_thread_sums *sums = writer && key != 0 ? LP_GET(&writer->sums) : NULL;
+    const tally_slot *slot = sums ? probe(lp_extension_find(LP_EXTENSION_TALLIES), key) : NULL;
+    if (slot && LP_GET(&slot->name) == key) {
+        add(sums, slot, amount);
+    } else if (!add_first(key, amount)) {
         lp_count_refusal(LP_REFUSED_EVENTS);
-        return;
     }
-    atomic_fetch_add_explicit(&slot->amount, (uint64_t)amount, memory_order_relaxed);
-    LP_PUT(&slot->additions, LP_PEEK(&slot->additions) + 1);
 }
 
 void lp_tallies_take(lp_frame_tallies *taken) {
     tally_table *table = lp_extension_find(LP_EXTENSION_TALLIES);
-    taken->count = table ? LP_GET(&table->count) : 0;
-    taken->additions = 0;
-    for (size_t i = 0; i < taken->count; i++) {
-        tally_slot *slot = table->in_order[i];
-        lp_frame_tally *row = &taken->rows[i];
-        *row = (lp_frame_tally){LP_PEEK(&slot->name), (int64_t)atomic_exchange(&slot->amount, 0)};
-        taken->additions += atomic_exchange(&slot->additions, 0);
-        lapse_counter_named(lapse_key_name(row->name), (double)row->amount);
+    taken->count = taken->additions = 0;
+    if (!table) return;
+    lp_lock_acquire(&table->lock);
+    for (const lp_thread_sums *sums = table->threads; sums; sums = sums->next)
+        taken->additions += LP_GET(&sums->additions);
+    taken->additions -= table->additions;
+    table->additions += taken->additions;
+    for (; taken->count < table->count; taken->count++) {
+        lp_frame_tally *last = &table->last[taken->count];
+        uint64_t total = 0;
+        for (const lp_thread_sums *sums = table->threads; sums; sums = sums->next)
+            total += LP_GET(&sums->amounts[taken->count]);
+        taken->rows[taken->count] =
+            (lp_frame_tally){last->name, (int64_t)(total - (uint64_t)last->amount)};
+        last->amount = (int64_t)total;
     }
+    lp_lock_release(&table->lock);
+    for (size_t i = 0; i < taken->count; i++)
+        lapse_counter_named(lapse_key_name(taken->rows[i].name), (double)taken->rows[i].amount);
 }

@@ -26,6 +26,7 @@ typedef struct lp_writer {
     uint32_t fiber_base;               ///< The depth at which its scopes start.
     lapse_span current_span, own_span; ///< The second is the thread's while a fiber runs.
     uint64_t flows;
+    _Atomic(struct lp_thread_sums *) sums; ///< Of lapse_tally.
     lp_word owner_slots[LP_OWNER_SLOTS * LP_OWNER_WORDS];
     lp_word long_slots[LP_LONG_SLOTS];
     _Alignas(64) lp_word scope_slots[];

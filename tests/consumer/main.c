@@ -1,8 +1,11 @@
 // The public headers, used as a program outside the project would. Valid as C11 and as C++11.
 
 #include <lapse/collect.h>
+#include <lapse/gpu_back_end.h>
 #include <lapse/lapse.h>
+#include <lapse/opengl.h>
 #include <lapse/read.h>
+#include <lapse/vulkan.h>
 
 static int evaluated;
 
@@ -28,6 +31,23 @@ static void update(const char *system) {
     lapse_mark_named(lapse_key_name(lapse_key_find(system)));
 }
 
+// With no device, each pass is still timed on the CPU.
+static void render(void) {
+    static lapse_vulkan_desc vulkan;
+    static lapse_opengl_desc opengl;
+    lapse_gpu *gpu;
+    if (lapse_vulkan_create(&vulkan, &gpu) != LAPSE_OK) lapse_opengl_create(&opengl, &gpu);
+    const lapse_gpu_context root = lapse_gpu_start_frame(gpu);
+    {
+        LAPSE_GPU_PASS(lapse_gpu_child(root, "shadow"), LAPSE_GPU_RASTER, gpu);
+        lapse_gpu_timer inner =
+            lapse_gpu_begin(lapse_gpu_child(root, "cull"), LAPSE_GPU_COMPUTE, gpu);
+        lapse_opengl_count_draw(4, 3, 1);
+        lapse_gpu_end(&inner);
+    }
+    lapse_gpu_destroy(gpu);
+}
+
 static bool reads_itself(void) {
     lapse_set_armed(true);
     lapse_frame();
@@ -37,10 +57,12 @@ static bool reads_itself(void) {
         LAPSE_GUARD(lapse_begin_owner("map", "draw"));
     }
     lapse_span_end(pass);
+    render();
     lapse_frame();
     const lapse_profile *profile = lapse_profile_read();
     const lapse_tree *tree = lapse_tree_read("refine");
-    const bool is_right = profile && profile->owner_count == 1 && tree && tree->rows[1].cycles == 1;
+    const bool is_right = profile && profile->owner_count == 1 && profile->pass_count == 2 &&
+                          tree && tree->rows[1].cycles == 1;
     lapse_free(profile);
     lapse_free(tree);
     return is_right;
