@@ -76,8 +76,8 @@ TEST(a_wrongly_stated_or_changing_rate_is_learnt) {
 
 TEST(without_calibration_there_are_only_durations) {
     sim_gpu none = {.has_no_clock = true}, failing = {.clock_fails = true}, noisy = {0};
-    sim_gpu *const all[] = {&none, &failing, &noisy};
-    for (size_t i = 0; i < COUNT(all); i++) {
+    sim_gpu *const all[] = {&none, &failing, &noisy, NULL};
+    for (size_t i = 0; all[i]; i++) {
         noisy.clock_noise = 2 * SECOND / 10;
         sim_start(all[i]);
         for (int frame = 0; frame < 1000; frame++) {
@@ -100,10 +100,10 @@ TEST(a_wrap_inside_a_pass_gives_the_exact_duration) {
         .period = 52, .valid_bits = 36, .offset = (UINT64_C(1) << 36) - 10000, .latency = 52 * US};
     sim_start(&sim);
     int64_t begin;
-    const lapse_gpu_sample sample = run_frame(&sim, 52 * 40000, 0, &begin);
-    assert_int_equal(sample.duration, 52 * 40000);
+    const lapse_gpu_sample sample = run_frame(&sim, 2080 * US, 0, &begin);
+    assert_int_equal(sample.duration, 2080 * US);
     assert_true(sample.is_placed);
-    assert_within_its_bound(sample, begin, 52 * 40000);
+    assert_within_its_bound(sample, begin, 2080 * US);
     lapse_gpu_destroy(sim.gpu);
 }
 

@@ -219,7 +219,7 @@ TEST(sixteen_threads_and_two_queues_make_two_lanes) {
             on_first += samples.all[i].name && strcmp(samples.all[i].queue, "queue 1") == 0;
             on_second += samples.all[i].name && strcmp(samples.all[i].queue, "queue 2") == 0;
         }
-        assert_true(on_first == 5 * 800 && on_second == 5 * 800 && samples.count == 5 * 1601);
+        assert_true(on_first == 4000 && on_second == 4000 && samples.count == 8000 + 5);
         lapse_gpu_destroy(gpu);
     }
 }
@@ -295,7 +295,7 @@ TEST(every_pass_is_accounted_for) {
     for (int step = 0; step < 20000; step++) {
         __typeof__(*buffers) *buffer = &buffers[random_below(BUFFERS)];
         const uint32_t action = random_below(10);
-        pass(random_below(2) * random_below(3 * MS));
+        pass(random_below(2) ? random_below(3 * MS) : 0);
         if (action == 0) lapse_gpu_start_frame(gpu);
         if (action == 1 && random_below(20) == 0) lapse_gpu_trim(gpu);
         if (action < 2 || buffer->busy_until > lapse_now()) continue;

@@ -258,8 +258,8 @@ TEST(no_device_still_times_the_cpu) {
 }
 
 // Random trees of timers, against totals that are worked out as they are recorded.
-static int64_t nest(sim_gpu *sim, lapse_gpu_context parent, int depth,
-                    int64_t *self) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static int64_t nest(sim_gpu *sim, lapse_gpu_context parent, int depth, int64_t *self) {
     const uint32_t name = random_below(3);
     const lapse_gpu_context context = lapse_gpu_child(parent, (char[]){(char)('a' + name), '\0'});
     LAPSE_GPU_PASS(context, LAPSE_GPU_COMPUTE, NULL);

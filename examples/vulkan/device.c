@@ -6,6 +6,8 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
+enum { MAX_DEVICES = 16 };
+
 void must_succeed(VkResult result, const char *call) {
     if (result >= 0) return;
     fprintf(stderr, "%s failed with %d\n", call, (int)result);
@@ -34,8 +36,8 @@ static bool create_instance(lapse_vulkan_desc *desc) {
 }
 
 static bool choose_device(device *self, int number) {
-    VkPhysicalDevice all[16];
-    uint32_t count = COUNT(all);
+    uint32_t count = MAX_DEVICES;
+    VkPhysicalDevice all[MAX_DEVICES];
     if (vkEnumeratePhysicalDevices(self->desc.instance, &count, all) < 0) return false;
     for (uint32_t i = 0; i < count; i++) {
         VkQueueFamilyProperties families[16];

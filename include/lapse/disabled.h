@@ -25,6 +25,10 @@ LAPSE_INLINE_ void lapse_end(lapse_scope scope) { (void)scope; }
 LAPSE_INLINE_ void lapse_text(lapse_scope scope, const char *text) { (void)scope; (void)text; }
 LAPSE_INLINE_ void lapse_number(lapse_scope scope, double number) { (void)scope; (void)number; }
 LAPSE_INLINE_ lapse_key lapse_key_register(const char *name) { (void)name; return 0; }
+LAPSE_INLINE_ uint32_t lapse_depth(void) { return 0; }
+LAPSE_INLINE_ bool lapse_is_open(lapse_scope scope) { (void)scope; return false; }
+LAPSE_INLINE_ void lapse_unwind(uint32_t depth) { (void)depth; }
+LAPSE_INLINE_ lapse_key lapse_key_in_script(const char *name, const char *file, uint32_t line) { (void)name; (void)file; (void)line; return 0; }
 LAPSE_INLINE_ lapse_key lapse_key_find(const char *name) { (void)name; return 0; }
 LAPSE_INLINE_ const char *lapse_key_name(lapse_key key) { (void)key; return "<none>"; }
 LAPSE_INLINE_ void lapse_counter_named(const char *name, double value) { (void)name; (void)value; }
@@ -42,6 +46,7 @@ LAPSE_INLINE_ lapse_result lapse_set_capacity(uint32_t scopes) { (void)scopes; r
 LAPSE_INLINE_ uint32_t lapse_capacity(void) { return 0; }
 LAPSE_INLINE_ lapse_result lapse_set_clock(lapse_clock_fn *now, void *user) { (void)now; (void)user; return LAPSE_ERR_DISABLED; }
 LAPSE_INLINE_ int64_t lapse_now(void) { return 0; }
+LAPSE_INLINE_ int64_t lapse_start_time(void) { return 0; }
 LAPSE_INLINE_ lapse_result lapse_save(const char *path) { (void)path; return LAPSE_ERR_DISABLED; }
 LAPSE_INLINE_ const char *lapse_result_text(lapse_result result) { (void)result; return "profiling is compiled out"; }
 // clang-format on

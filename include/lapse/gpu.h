@@ -162,20 +162,20 @@ LAPSE_API lapse_gpu_status lapse_gpu_status_read(lapse_gpu *gpu);
 
 // ---- The inline half, which lets a timer stay in registers ----
 
-LAPSE_FAST_API_ lapse_gpu_opened_ lapse_gpu_open_(lapse_gpu_context context, lapse_gpu_kind kind,
+LAPSE_FAST_API_ lapse_gpu_opened_ lapse_gpu_open_(lapse_gpu_context timed, lapse_gpu_kind kind,
                                                   void *commands, uint32_t logical_count);
 LAPSE_FAST_API_ void lapse_gpu_close_(lapse_gpu *gpu, void *commands, lapse_gpu_opened_ opened);
 
-LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind,
+LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context timed, lapse_gpu_kind kind,
                                                      void *commands, uint32_t logical_count) {
-    const lapse_gpu_timer timer = {context.gpu, commands,
-                                   lapse_gpu_open_(context, kind, commands, logical_count)};
+    const lapse_gpu_timer timer = {timed.gpu, commands,
+                                   lapse_gpu_open_(timed, kind, commands, logical_count)};
     return timer;
 }
 
-LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind,
+LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context timed, lapse_gpu_kind kind,
                                               void *commands) {
-    return lapse_gpu_begin_merged(context, kind, commands, 1);
+    return lapse_gpu_begin_merged(timed, kind, commands, 1);
 }
 
 LAPSE_INLINE_ void lapse_gpu_end_block_(const lapse_gpu_timer *timer) {
@@ -203,8 +203,8 @@ extern "C++" LAPSE_FORCE_ inline void lapse_guard_end_(const lapse_gpu_timer *gu
 
 #else
 
-#define LAPSE_GPU_PASS(context, kind, commands) \
-    (LAPSE_IGNORE_(context), LAPSE_IGNORE_(kind), LAPSE_IGNORE_(commands))
+#define LAPSE_GPU_PASS(timed, kind, commands) \
+    (LAPSE_IGNORE_(timed), LAPSE_IGNORE_(kind), LAPSE_IGNORE_(commands))
 
 // clang-format off
 LAPSE_INLINE_ void lapse_gpu_destroy(lapse_gpu *gpu) { (void)gpu; }
@@ -216,9 +216,9 @@ LAPSE_INLINE_ void lapse_gpu_poll(lapse_gpu *gpu) { (void)gpu; }
 LAPSE_INLINE_ void lapse_gpu_trim(lapse_gpu *gpu) { (void)gpu; }
 LAPSE_INLINE_ lapse_gpu_context lapse_gpu_child(lapse_gpu_context parent, const char *name) { (void)name; return parent; }
 LAPSE_INLINE_ size_t lapse_gpu_children(lapse_gpu_context parent, lapse_gpu_context *children, size_t count) { (void)parent; (void)children; (void)count; return 0; }
-LAPSE_INLINE_ bool lapse_gpu_has_timer(lapse_gpu_context context) { (void)context; return false; }
-LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind, void *commands) { const lapse_gpu_timer none = {context.gpu, commands, {0, {0}}}; (void)kind; return none; }
-LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind, void *commands, uint32_t count) { (void)count; return lapse_gpu_begin(context, kind, commands); }
+LAPSE_INLINE_ bool lapse_gpu_has_timer(lapse_gpu_context timed) { (void)timed; return false; }
+LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context timed, lapse_gpu_kind kind, void *commands) { const lapse_gpu_timer none = {timed.gpu, commands, {0, {0}}}; (void)kind; return none; }
+LAPSE_INLINE_ lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context timed, lapse_gpu_kind kind, void *commands, uint32_t count) { (void)count; return lapse_gpu_begin(timed, kind, commands); }
 LAPSE_INLINE_ void lapse_gpu_end(lapse_gpu_timer *timer) { (void)timer; }
 LAPSE_INLINE_ void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands) { (void)timer; (void)commands; }
 LAPSE_INLINE_ void lapse_gpu_include(lapse_gpu *gpu, void *commands, void *secondary) { (void)gpu; (void)commands; (void)secondary; }

@@ -76,6 +76,16 @@ LAPSE_API void lapse_text(lapse_scope scope, const char *text);
 /// Attaches a number to this one call. Threads: the scope's own.
 LAPSE_API void lapse_number(lapse_scope scope, double number);
 
+/// Returns how many scopes are open on this thread or, while it runs a fiber, in that fiber.
+LAPSE_FAST_API_ uint32_t lapse_depth(void);
+
+/// Whether a scope is still open, on this thread.
+LAPSE_API bool lapse_is_open(lapse_scope scope);
+
+/// Ends scopes whose ends were skipped, as by longjmp, until lapse_depth is `depth`. Each is
+/// counted as never ended.
+LAPSE_API void lapse_unwind(uint32_t depth);
+
 // ---- Keys ----
 
 /// Returns the key of `name`, the same on every call. Case matters. A blank name gives zero.
@@ -83,6 +93,10 @@ LAPSE_API lapse_key lapse_key_register(const char *name);
 
 /// Returns the key of `name`, or zero if no scope, counter or key has used that name yet.
 LAPSE_API lapse_key lapse_key_find(const char *name);
+
+/// Returns a key for a scope at some place in a script, which reports then show. Outside any owner,
+/// its time is charged to one called "console". A blank name gives zero.
+LAPSE_API lapse_key lapse_key_in_script(const char *name, const char *file, uint32_t line);
 
 /// Returns a key's name, or "<none>". The library owns it, for the life of the process.
 LAPSE_API const char *lapse_key_name(lapse_key key);
@@ -150,6 +164,9 @@ LAPSE_API lapse_result lapse_set_clock(lapse_clock_fn *now, void *user);
 /// Returns nanoseconds on the timeline of all samples: the system's monotonic clock, or the
 /// clock given to lapse_set_clock.
 LAPSE_API int64_t lapse_now(void);
+
+/// Returns lapse_now as it was when the process began to record, or zero if it has not.
+LAPSE_API int64_t lapse_start_time(void);
 
 /// Writes what the rings hold now to a capture file, readable by its owner only. It blocks the
 /// caller and no other thread. On failure, an earlier file at `path` is left as it was.

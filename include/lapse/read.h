@@ -15,6 +15,7 @@ extern "C" {
 #endif
 
 #define LAPSE_ABSENT INT64_MIN
+#define LAPSE_OVERHEAD_BUDGET 0.05
 
 enum {
     LAPSE_DEFAULT_HISTORY = 600,
@@ -79,6 +80,11 @@ typedef struct lapse_widget {
     uint32_t instance;
     uint64_t calls;
     int64_t total, self; ///< With and without the widgets inside it.
+
+    // Only for an instance.
+    const char *owner; ///< Inside which it ran, or NULL.
+    const struct lapse_widget *phases;
+    size_t phase_count;
 } lapse_widget;
 
 /// Each time is without the passes inside it, and is absent if that side was not measured.
@@ -110,7 +116,7 @@ enum { LAPSE_TIERS = 9 };
 
 typedef struct lapse_overhead {
     double total, share;   ///< The share is of the history's mean frame time.
-    bool is_within_budget; ///< Whether that share is at most 5%.
+    bool is_within_budget; ///< Whether that is at most LAPSE_OVERHEAD_BUDGET.
     lapse_method method;   ///< Of the tiers that are not timed directly.
     lapse_tier tiers[LAPSE_TIERS];
     uint64_t armed_frames, control_frames;
@@ -122,7 +128,7 @@ typedef struct lapse_overhead {
 typedef struct lapse_profile {
     bool has_frame;
     lapse_frame_record frame;
-    double idle_share;
+    double idle_share;   ///< Of about the last second.
     double fps, average; ///< These five are over the history.
     int64_t min, max, p95;
     uint64_t gpu_frame;       ///< The newest frame that has a GPU time, or zero.
@@ -226,6 +232,7 @@ LAPSE_API double lapse_fps(void);
 LAPSE_API const lapse_profile *lapse_profile_read(void);
 
 /// Copies the newest `count` frames, or as many as there are, oldest first. Returns how many.
+/// With NULL `frames`, it only counts them.
 LAPSE_API size_t lapse_history(lapse_frame_record *frames, size_t count);
 
 /// Copies up to `count` passes of one of the history's newest 1,024 frames, with the GPU times that

@@ -93,6 +93,13 @@ LAPSE_API lapse_fiber *lapse_fiber_create(void);
 /// fiber left open are suspended, and this one's are resumed. A fiber runs on one thread at a time.
 LAPSE_API void lapse_fiber_switch(lapse_fiber *fiber);
 
+/// For a coroutine, which runs inside whatever resumed it: resumes the fiber's scopes inside those
+/// that are open. Returns the lapse_depth below them, for lapse_fiber_leave.
+LAPSE_API uint32_t lapse_fiber_enter(lapse_fiber *fiber);
+
+/// Suspends the scopes above `depth` into the fiber. With NULL, they never count as calls.
+LAPSE_API void lapse_fiber_leave(lapse_fiber *fiber, uint32_t depth);
+
 /// Frees a fiber that is not running on another thread. Its open scopes never count as calls.
 LAPSE_API void lapse_fiber_destroy(lapse_fiber *fiber);
 
@@ -153,6 +160,8 @@ LAPSE_INLINE_ lapse_flow lapse_flow_begin(void) { return 0; }
 LAPSE_INLINE_ void lapse_flow_end(lapse_flow flow) { (void)flow; }
 LAPSE_INLINE_ lapse_fiber *lapse_fiber_create(void) { return LAPSE_NULL_; }
 LAPSE_INLINE_ void lapse_fiber_switch(lapse_fiber *fiber) { (void)fiber; }
+LAPSE_INLINE_ uint32_t lapse_fiber_enter(lapse_fiber *fiber) { (void)fiber; return 0; }
+LAPSE_INLINE_ void lapse_fiber_leave(lapse_fiber *fiber, uint32_t depth) { (void)fiber; (void)depth; }
 LAPSE_INLINE_ void lapse_fiber_destroy(lapse_fiber *fiber) { (void)fiber; }
 // clang-format on
 

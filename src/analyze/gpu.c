@@ -71,8 +71,8 @@ static bool remember(const lp_gpu_analysis *gpu, lp_gpu_row *row, size_t frame, 
     if (!past || past->frame < frame) {
         rank_newest(gpu, row);
         if (!LP_EXTEND(&row->past, LP_MIN(row->frames_seen + 1, PAST_FRAMES))) return false;
-        row->frames_seen++;
-        *(past = newest_past(row, 0)) = (lp_gpu_past){.frame = frame};
+        past = &row->past.items[row->frames_seen++ % PAST_FRAMES];
+        *past = (lp_gpu_past){.frame = frame};
     }
     for (uint64_t age = 1; past && past->frame > frame; age++) past = newest_past(row, age);
     if (past && past->frame == frame) past->self = lp_add_times(past->self, self);

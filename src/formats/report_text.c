@@ -16,6 +16,7 @@ enum {
     SCREEN_ROWS = 40,
     FEWEST_SCOPES = 5,
     MOST_SCOPES = 15,
+    MOST_PASSES = 6,
 };
 
 typedef struct page {
@@ -430,7 +431,7 @@ static void print_spans(const page *to) {
 
 static void print_gpu_passes(const page *to) {
     const lp_gpu_analysis *gpu = &to->analysis->gpu;
-    const size_t shown = at_most(to, gpu->rows.count, 2 * FEW);
+    const size_t shown = at_most(to, gpu->rows.count, MOST_PASSES);
     if (gpu->rows.count == 0) return;
     fprintf(to->out, "\n%-*s%9s%9s%12s%9s%9s%11s\n", NAME_COLUMNS, "GPU passes", "self", "total",
             "count", "mean", "max", "CPU total");

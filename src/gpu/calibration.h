@@ -70,7 +70,7 @@ LP_INLINE bool lp_gpu_place(const lp_placer *placer, uint64_t ticks, uint64_t le
     const double from = placer->ns_per_tick * first,
                  to = placer->ns_per_tick * (first + (double)(int64_t)length);
     const double distance = LP_MAX(-from, to);
-    if (distance > (double)(LP_MAX_TIME / 4)) return false;
+    if (distance > 0x1p60) return false;
 
     const int64_t error = (int64_t)(placer->error + distance * placer->rate_error);
     const int64_t begin = placer->time + (int64_t)(from + copysign(0.5, from)),

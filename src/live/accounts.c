@@ -8,11 +8,17 @@ enum { MAX_ACCOUNTS = 1 << 16 };
 int64_t lp_accounts_link(lp_frame_node *nodes, size_t count, uint32_t thread) {
     static const lp_frame_node top;
     int64_t idle = 0;
+    lapse_key console = 0;
     for (uint32_t place = 1; place <= count; place++) {
         lp_frame_node *node = &nodes[place - 1];
         const lp_frame_node *parent = node->parent ? &nodes[node->parent - 1] : &top;
         node->depth = node->parent ? parent->depth + 1 : 0;
-        node->owner = node->site.flags & LP_SITE_OWNER ? place : parent->owner;
+        const bool is_console = node->site.flags & LP_SITE_SCRIPT && parent->owner == 0;
+        if (is_console && console == 0) console = lapse_key_register("console");
+        node->owner = is_console || node->site.flags & LP_SITE_OWNER ? place : parent->owner;
+        node->owner_name = is_console             ? console
+                           : node->owner == place ? node->site.name
+                                                  : parent->owner_name;
         node->widget = node->site.flags & LP_SITE_WIDGET ? place : parent->widget;
         node->pass = node->site.flags & LP_SITE_PASS ? place : parent->pass;
         node->wait = node->site.flags & LP_SITE_WAIT ? place : parent->wait;
@@ -50,32 +56,25 @@ static void charge(lp_live *live, lp_account_kind kind, uint32_t name, uint32_t 
 
 // Whether a node above is charged to the same account, and so holds this one's total already.
 static bool is_repeated(const lp_frame_node *nodes, const lp_frame_node *node,
-                        bool (*is_same)(const lp_frame_node *, const lp_frame_node *,
-                                        const lp_frame_node *)) {
+                        bool (*is_same)(const lp_frame_node *, const lp_frame_node *)) {
     for (uint32_t place = node->parent; !node->is_outermost && place != 0;
          place = nodes[place - 1].parent) {
         const lp_frame_node *above = &nodes[place - 1];
-        if (above->site.name == node->site.name && is_same(nodes, above, node)) return true;
+        if (above->site.name == node->site.name && is_same(above, node)) return true;
     }
     return false;
 }
 
-static bool is_same_own_scope(const lp_frame_node *nodes, const lp_frame_node *a,
-                              const lp_frame_node *b) {
-    return a->owner != 0 && !(a->site.flags & LP_SITE_OWNER) &&
-           nodes[a->owner - 1].site.name == nodes[b->owner - 1].site.name;
+static bool is_same_own_scope(const lp_frame_node *a, const lp_frame_node *b) {
+    return !(a->site.flags & LP_SITE_OWNER) && a->owner_name == b->owner_name;
 }
 
 // A phase, or one phase of a widget.
-static bool is_same_phase(const lp_frame_node *nodes, const lp_frame_node *a,
-                          const lp_frame_node *b) {
-    (void)nodes;
+static bool is_same_phase(const lp_frame_node *a, const lp_frame_node *b) {
     return a->site.flags & b->site.flags && a->site.file == b->site.file;
 }
 
-static bool is_same_instance(const lp_frame_node *nodes, const lp_frame_node *a,
-                             const lp_frame_node *b) {
-    (void)nodes;
+static bool is_same_instance(const lp_frame_node *a, const lp_frame_node *b) {
     return a->site.flags & b->site.flags && a->site.line == b->site.line;
 }
 
@@ -83,11 +82,12 @@ static void charge_owner(lp_live *live, const lp_frame_node *node, lapse_frame_r
     const lp_frame_node *owner = &live->nodes.items[node->owner - 1];
     const lp_account own = {.time = node->self, .calls = node == owner ? node->calls : 0};
     record->owners += node->self;
-    charge(live, LP_ACCOUNT_OWNER, owner->site.name, 0, own);
-    if (owner->site.file)
-        charge(live, LP_ACCOUNT_CATEGORY, owner->site.name, owner->site.file, own);
-    if (node != owner && !is_repeated(live->nodes.items, node, is_same_own_scope)) {
-        charge(live, LP_ACCOUNT_OWN_SCOPE, owner->site.name, node->site.name,
+    charge(live, LP_ACCOUNT_OWNER, node->owner_name, 0, own);
+    if (owner->site.flags & LP_SITE_OWNER && owner->site.file)
+        charge(live, LP_ACCOUNT_CATEGORY, node->owner_name, owner->site.file, own);
+    if (!(node->site.flags & LP_SITE_OWNER) &&
+        !is_repeated(live->nodes.items, node, is_same_own_scope)) {
+        charge(live, LP_ACCOUNT_OWN_SCOPE, node->owner_name, node->site.name,
                (lp_account){.time = node->total, .calls = node->calls});
     }
 }
@@ -103,6 +103,34 @@ static void charge_widget(lp_live *live, const lp_frame_node *node, lapse_frame_
         node == widget && !is_repeated(live->nodes.items, node, is_same_instance) ? node->total : 0;
     if (widget->site.line)
         charge(live, LP_ACCOUNT_INSTANCE, widget->site.name, widget->site.line, own);
+}
+
+static bool is_same_instance_and_phase(const lp_frame_node *a, const lp_frame_node *b) {
+    return is_same_instance(a, b) && is_same_phase(a, b);
+}
+
+size_t lp_accounts_describe_instance(const lp_live *live, lapse_widget *instance,
+                                     lapse_widget *phases) {
+    const lp_frame_node *nodes = live->nodes.items;
+    size_t count = 0;
+    for (const lp_frame_node *node = nodes; node < nodes + live->nodes.count; node++) {
+        const lp_frame_node *widget = node->widget ? &nodes[node->widget - 1] : NULL;
+        if (!widget || widget->site.line != instance->instance ||
+            lapse_key_name(widget->site.name) != instance->type)
+            continue;
+        const char *name = widget->site.file ? lapse_key_name(widget->site.file) : "";
+        size_t at = 0;
+        while (at < count && strcmp(phases[at].phase, name) != 0) at++;
+        if (at == LP_MAX_WIDGET_PHASES) continue;
+        if (at == count)
+            phases[count++] = (lapse_widget){instance->type, name, instance->instance, .calls = 0};
+        phases[at].self += node->self;
+        if (node != widget) continue;
+        phases[at].calls += node->calls;
+        if (!is_repeated(nodes, node, is_same_instance_and_phase)) phases[at].total += node->total;
+        if (node->owner) instance->owner = lapse_key_name(node->owner_name);
+    }
+    return count;
 }
 
 static void add_phase(lp_live *live, lapse_frame_record *record, lapse_phase phase) {

@@ -9,8 +9,6 @@
 
 enum { RUNS = 3, REPEATS = 5000 }; // about half a millisecond, in the frame that arms
 
-static const double budget = 0.05;
-
 static void read_clock_twice(void) {
     const bool is_direct = lp_clock_is_direct();
     for (int i = 0; i < 2 * REPEATS; i++)
@@ -99,6 +97,6 @@ lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames
         out.total += tier->time;
     }
     out.share = frame_time > 0 ? out.total / frame_time : NAN;
-    out.is_within_budget = out.share <= budget;
+    out.is_within_budget = out.share <= LAPSE_OVERHEAD_BUDGET;
     return out;
 }

@@ -22,6 +22,7 @@ typedef struct lp_frame_node {
 
     // The nearest node of each role at or above this one: an index, plus one.
     uint32_t owner, widget, pass, wait;
+    uint32_t owner_name; ///< A script's scope outside any owner stands in for one, under this name.
 } lp_frame_node;
 
 typedef LP_ARRAY(lp_frame_node) lp_frame_nodes;
@@ -72,6 +73,7 @@ typedef enum lp_tier {
     LP_TIER_GPU
 } lp_tier;
 
+enum { LP_MAX_WIDGET_PHASES = 8 };
 enum { LP_CONTROL_PERIOD = 64, LP_PERIODS_NEEDED = 16, LP_PERIODS_KEPT = 256 };
 
 typedef struct lp_overhead {
@@ -146,6 +148,10 @@ void lp_passes_release(lp_passes *passes);
 int64_t lp_accounts_link(lp_frame_node *nodes, size_t count, uint32_t thread);
 /// Charges the linked `live->nodes` to the accounts, and fills in the record's totals and phases.
 void lp_accounts_charge(lp_live *live, uint32_t thread, lapse_frame_record *record);
+
+/// Gives the phases of an instance in the last frame, and fills in its owner. Returns how many.
+size_t lp_accounts_describe_instance(const lp_live *live, lapse_widget *instance,
+                                     lapse_widget *phases);
 
 // overhead.c
 void lp_overhead_calibrate(lp_overhead *overhead);

@@ -18,10 +18,10 @@ double lapse_fps(void) {
 }
 
 size_t lapse_history(lapse_frame_record *frames, size_t count) {
-    lp_live *live = frames ? lp_live_lock() : NULL;
+    lp_live *live = lp_live_lock();
     if (!live) return 0;
     count = LP_MIN(count, lp_live_history_count(live));
-    if (count > 0) {
+    if (frames && count > 0) {
         const lapse_frame_record *first = lp_live_record(live, count - 1);
         const size_t before_wrap =
             LP_MIN(count, (size_t)(live->history.items + live->history.count - first));
@@ -56,6 +56,15 @@ static bool copy_statistics(const lp_live *live, lapse_profile *out) {
     out->max = stats.max;
     out->p95 = stats.p95;
     return true;
+}
+
+static double recent_idle_share(const lp_live *live) {
+    int64_t idle = 0, time = 0;
+    for (size_t age = 0; age < lp_live_history_count(live) && time < 1000000000; age++) {
+        idle += lp_live_record(live, age)->idle;
+        time += lp_live_record(live, age)->time;
+    }
+    return time > 0 ? (double)idle / (double)time : NAN;
 }
 
 static double share_of(const lapse_profile *profile, int64_t time) {
@@ -110,7 +119,7 @@ static lapse_cost cost_of(const lp_live *live, const lp_account *account) {
 typedef struct tables {
     lapse_owner *owners;
     lapse_cost *costs;
-    lapse_widget *widgets, *instances;
+    lapse_widget *widgets, *instances, *instance_phases;
 } tables;
 
 static void add_account(const lp_live *live, const lp_account *account, tables *to,
@@ -128,11 +137,19 @@ static void add_account(const lp_live *live, const lp_account *account, tables *
     } else if (account->kind == LP_ACCOUNT_WIDGET && ran) {
         const char *phase = account->detail ? lapse_key_name(account->detail) : "";
         to->widgets[out->widget_count++] =
-            (lapse_widget){name, phase, 0, account->calls, account->total, account->time};
+            (lapse_widget){name, phase, 0, account->calls, account->total, .self = account->time};
     } else if (account->kind == LP_ACCOUNT_INSTANCE && ran &&
                out->top_instance_count < LAPSE_TOP_WIDGETS) {
-        to->instances[out->top_instance_count++] = (lapse_widget){
-            name, NULL, account->detail, account->calls, account->total, account->time};
+        lapse_widget *instance = &to->instances[out->top_instance_count++];
+        *instance = (lapse_widget){name,
+                                   NULL,
+                                   account->detail,
+                                   account->calls,
+                                   account->total,
+                                   account->time,
+                                   .phases = to->instance_phases};
+        instance->phase_count = lp_accounts_describe_instance(live, instance, to->instance_phases);
+        to->instance_phases += instance->phase_count;
     }
 }
 
@@ -157,12 +174,15 @@ static lapse_profile *copy_profile(const lp_live *live) {
     const size_t pass_count = lp_passes_copy(live, pass_age, NULL, 0);
     size_t of_kind[LP_ACCOUNT_KINDS] = {0};
     for (size_t i = 0; i < live->accounts.count; i++) of_kind[live->accounts.items[i].kind]++;
+    const size_t instances = LP_MIN(of_kind[LP_ACCOUNT_INSTANCE], LAPSE_TOP_WIDGETS),
+                 instance_phases = instances * LP_MAX_WIDGET_PHASES;
     const size_t costs = of_kind[LP_ACCOUNT_CATEGORY] + of_kind[LP_ACCOUNT_OWN_SCOPE];
-    char *at = malloc(sizeof(lapse_profile) + live->nodes.count * sizeof(lapse_node) +
-                      live->tallies.count * sizeof(lapse_tally_row) +
-                      of_kind[LP_ACCOUNT_OWNER] * sizeof(lapse_owner) + costs * sizeof(lapse_cost) +
-                      (of_kind[LP_ACCOUNT_WIDGET] + LAPSE_TOP_WIDGETS) * sizeof(lapse_widget) +
-                      pass_count * sizeof(lapse_pass));
+    char *at =
+        malloc(sizeof(lapse_profile) + live->nodes.count * sizeof(lapse_node) +
+               live->tallies.count * sizeof(lapse_tally_row) +
+               of_kind[LP_ACCOUNT_OWNER] * sizeof(lapse_owner) + costs * sizeof(lapse_cost) +
+               (of_kind[LP_ACCOUNT_WIDGET] + instances + instance_phases) * sizeof(lapse_widget) +
+               pass_count * sizeof(lapse_pass));
     if (!at) return NULL;
     lapse_profile *out = LP_CARVE(&at, lapse_profile, 1);
     lapse_node *nodes = LP_CARVE(&at, lapse_node, live->nodes.count);
@@ -170,7 +190,8 @@ static lapse_profile *copy_profile(const lp_live *live) {
     tables to = {.owners = LP_CARVE(&at, lapse_owner, of_kind[LP_ACCOUNT_OWNER])};
     to.costs = LP_CARVE(&at, lapse_cost, costs);
     to.widgets = LP_CARVE(&at, lapse_widget, of_kind[LP_ACCOUNT_WIDGET]);
-    to.instances = LP_CARVE(&at, lapse_widget, LAPSE_TOP_WIDGETS);
+    to.instances = LP_CARVE(&at, lapse_widget, instances);
+    to.instance_phases = LP_CARVE(&at, lapse_widget, instance_phases);
     lapse_pass *passes = LP_CARVE(&at, lapse_pass, pass_count);
 
     *out = (lapse_profile){.has_frame = true,
@@ -189,7 +210,7 @@ static lapse_profile *copy_profile(const lp_live *live) {
                            .top_instances = to.instances,
                            .passes = passes,
                            .pass_count = lp_passes_copy(live, pass_age, passes, pass_count)};
-    out->idle_share = share_of(out, out->frame.idle);
+    out->idle_share = recent_idle_share(live);
     for (size_t i = 0; i < out->tally_count; i++)
         tallies[i] = (lapse_tally_row){lapse_key_name(live->tallies.rows[i].name),
                                        live->tallies.rows[i].amount};

@@ -49,6 +49,7 @@ enum {
     LP_PROCESS_NAME_BYTES = 64,
     LP_SITE_BLOCK = 1, ///< Ends with its block, so it cannot be forgotten.
     LP_SITE_HOT = 2,
+    LP_SITE_SCRIPT = 512,
     // These have no place in the source. Their `file` and `line` mean what is said here.
     LP_SITE_SPAN = 4, ///< `line` is the site of its parent, or zero for a tree's root.
     LP_SITE_PHASE = 8,
@@ -69,7 +70,8 @@ typedef struct lp_site {
 } lp_site;
 
 LP_INLINE bool lp_site_has_place(const lp_site *site) {
-    return site->file != 0 && site->flags < LP_SITE_SPAN;
+    return site->file != 0 &&
+           !(site->flags & ~(uint32_t)(LP_SITE_BLOCK | LP_SITE_HOT | LP_SITE_SCRIPT));
 }
 
 typedef struct lp_label {

@@ -197,3 +197,8 @@ int64_t lapse_now(void) {
     const lp_recorder *recorder = lp_recorder_get();
     return recorder ? read_reference(&recorder->clock) : lp_monotonic_ns();
 }
+
+int64_t lapse_start_time(void) {
+    const lp_arena *arena = lp_recorder_get() ? LP_GET(&lp_joined->arena) : NULL;
+    return arena ? arena->first_pair.ns : 0;
+}

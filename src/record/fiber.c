@@ -13,32 +13,59 @@ lapse_fiber *lapse_fiber_create(void) {
     return calloc(1, sizeof(lapse_fiber));
 }
 
-static void suspend(lp_writer *writer, lapse_fiber *fiber) {
-    const uint32_t depth = lp_writer_depth(writer), base = LP_MIN(writer->fiber_base, depth);
-    fiber->tokens.count =
-        depth > base && LP_RESERVE(&fiber->tokens, depth - base) ? depth - base : 0;
-    for (size_t i = 0; i < fiber->tokens.count; i++)
+static void suspend(lp_writer *writer, lapse_fiber *fiber, uint32_t base) {
+    const uint32_t depth = lp_writer_depth(writer), count = depth - LP_MIN(base, depth);
+    if (fiber) fiber->tokens.count = count > 0 && LP_RESERVE(&fiber->tokens, count) ? count : 0;
+    for (size_t i = 0; fiber && i < fiber->tokens.count; i++)
         fiber->tokens.items[i] = LP_PEEK(&writer->shared.open[base + i + 1].token);
-    if (depth > base) lp_writer_suspend(writer, base, lp_clock_ticks());
-    fiber->current_span = writer->current_span;
-    writer->current_span = writer->own_span;
+    if (count > 0) lp_writer_suspend(writer, base, lp_clock_ticks());
 }
 
 static void resume(lp_writer *writer, lapse_fiber *fiber) {
-    writer->fiber_base = lp_writer_depth(writer);
     for (size_t i = 0; i < fiber->tokens.count; i++)
         lp_writer_resume(writer, (lapse_scope){fiber->tokens.items[i]});
     fiber->tokens.count = 0;
-    writer->own_span = writer->current_span;
-    writer->current_span = fiber->current_span;
 }
 
 void lapse_fiber_switch(lapse_fiber *fiber) {
     lp_writer *writer = lp_writer_get();
     if (!writer || writer->fiber == fiber) return;
-    if (writer->fiber) suspend(writer, writer->fiber);
+    if (writer->fiber) {
+        suspend(writer, writer->fiber, writer->fiber_base);
+        writer->fiber->current_span = writer->current_span;
+        writer->current_span = writer->own_span;
+    }
     writer->fiber = fiber;
-    if (fiber) resume(writer, fiber);
+    writer->fiber_base = fiber ? lp_writer_depth(writer) : 0;
+    if (fiber) {
+        resume(writer, fiber);
+        writer->own_span = writer->current_span;
+        writer->current_span = fiber->current_span;
+    }
+}
+
+uint32_t lapse_depth(void) {
+    const lp_writer *writer = lp_this_thread.writer ? lp_this_thread.writer : lp_writer_find();
+    const uint32_t depth = writer ? lp_writer_depth(writer) : 0;
+    return writer ? depth - LP_MIN(writer->fiber_base, depth) : 0;
+}
+
+void lapse_unwind(uint32_t depth) {
+    if (lapse_depth() <= depth) return;
+    lp_writer_unwind(lp_this_thread.writer, lp_this_thread.writer->fiber_base + depth,
+                     lp_clock_ticks());
+}
+
+uint32_t lapse_fiber_enter(lapse_fiber *fiber) {
+    const uint32_t depth = lapse_depth();
+    lp_writer *writer = fiber && fiber->tokens.count > 0 ? lp_writer_get() : NULL;
+    if (writer) resume(writer, fiber);
+    return depth;
+}
+
+void lapse_fiber_leave(lapse_fiber *fiber, uint32_t depth) {
+    if (lapse_depth() > depth)
+        suspend(lp_this_thread.writer, fiber, lp_this_thread.writer->fiber_base + depth);
 }
 
 void lapse_fiber_destroy(lapse_fiber *fiber) {

@@ -179,6 +179,12 @@ lapse_key lapse_key_register(const char *name) {
     return is_blank(name) ? 0 : lp_name_register(name);
 }
 
+lapse_key lapse_key_in_script(const char *name, const char *file, uint32_t line) {
+    const lp_site site = {lapse_key_register(name), lapse_key_register(file), line, LP_SITE_SCRIPT};
+    const uint32_t id = site.name != 0 ? lp_site_register_at_run_time(site) : 0;
+    return id ? id : site.name;
+}
+
 lapse_key lapse_key_find(const char *name) {
     const lp_recorder *recorder = lp_recorder_get();
     if (!recorder || !name) return 0;

@@ -143,6 +143,11 @@ bool lp_writer_has_open(const lp_writer *writer, lapse_scope scope, uint32_t *de
     return false;
 }
 
+bool lapse_is_open(lapse_scope scope) {
+    uint32_t depth;
+    return scope.token != 0 && lp_writer_has_open(lp_writer_find(), scope, &depth);
+}
+
 bool lp_scope_is_inherited(lapse_scope scope) {
     const uint64_t generation = scope.token >> LP_TOKEN_GENERATION_SHIFT;
     return !lp_recorder_get() || generation % 8 != LP_PEEK(&lp_joined->generation) % 8;

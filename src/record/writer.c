@@ -89,6 +89,7 @@ static void clear_out(lp_writer *writer) {
     writer->is_retired = false;
     writer->leaks = (lp_leak_watch){0};
     writer->fiber = NULL;
+    writer->fiber_base = 0;
     writer->current_span = (lapse_span){0};
 
     // When the thread exited is unknown, so readers end these at its last sign of life.

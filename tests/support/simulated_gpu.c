@@ -32,8 +32,8 @@ static void destroy_block(void *self, void *block) {
     free(block);
 }
 
-static void run_step(sim_gpu *sim, sim_queue *queue,
-                     const sim_step *step) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static void run_step(sim_gpu *sim, sim_queue *queue, const sim_step *step) {
     queue->busy_until += step->work;
     sim->offset += step->jump;
     for (size_t i = 0; step->secondary && i < step->secondary->count; i++)
