@@ -46,6 +46,24 @@ function(lapse_find library header package)
   endif()
 endfunction()
 
+# lapse_find_lua(<library> <part> <Debian package> [REQUIRED]) makes lapse_host_<library>: all that a
+# program needs to embed that Lua, with the module.
+function(lapse_find_lua library part package)
+  string(REPLACE luajit-5.1 luajit-2.1 folder ${library})
+  find_path(LAPSE_${library}_INCLUDE_DIR ${folder}/lua.h)
+  find_library(LAPSE_${library}_LIBRARY ${library})
+  if(NOT LAPSE_${library}_INCLUDE_DIR OR NOT LAPSE_${library}_LIBRARY OR NOT TARGET lapse_${part})
+    if(ARGN STREQUAL "REQUIRED")
+      message(FATAL_ERROR "${library} was not found. Install ${package}.")
+    endif()
+  elseif(NOT TARGET lapse_host_${library})
+    add_library(lapse_host_${library} INTERFACE)
+    target_include_directories(lapse_host_${library} SYSTEM INTERFACE ${LAPSE_${library}_INCLUDE_DIR}/${folder})
+    target_link_libraries(lapse_host_${library} INTERFACE lapse_${part} ${LAPSE_${library}_LIBRARY})
+    
+  endif()
+endfunction()
+
 add_subdirectory(src)
 if(LAPSE_BUILD_EXAMPLES)
   add_subdirectory(examples)
@@ -57,6 +75,6 @@ endif()
 if(LAPSE_BUILD_BENCH)
   add_subdirectory(bench)
 endif()
-if(LAPSE_INSTALL)
+if(LAPSE_INSTALL AND NOT LAPSE_LUA_MODULE_DIR) # a rock is the module alone
   include(cmake/install.cmake)
 endif()

@@ -62,6 +62,7 @@ lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	@$(call build,lint,$(TESTS) -DLAPSE_BUILD_BENCH=ON -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++)
 	scripts/tidy.sh $(BUILD)/lint $(filter %.c,$(C_FILES))
+	luacheck --quiet .
 	shellcheck .ci/run scripts/*.sh tests/*.sh
 	npm ci --no-audit --no-fund --silent && npx eslint .
 

@@ -43,6 +43,16 @@ foreach(api opengl vulkan)
   endif()
 endforeach()
 
+lapse_find_lua(lua5.1 lua5.1 liblua5.1-0-dev)
+lapse_find_lua(lua5.4 lua5.4 liblua5.4-dev)
+lapse_find_lua(luajit-5.1 lua5.1 libluajit-5.1-dev)
+foreach(lua lua5.1 lua5.4 luajit-5.1)
+  if(TARGET lapse_host_${lua})
+    add_probe(${lua} lua_probe.c lapse_host_${lua})
+    target_compile_definitions(probe_${lua} PRIVATE CASES="${CMAKE_CURRENT_SOURCE_DIR}/lua_cases.lua")
+  endif()
+endforeach()
+
 add_executable(load load.c)
 target_link_libraries(load PRIVATE lapse::lapse)
 

@@ -72,19 +72,23 @@ static const outcome *run(const char **command, bool is_peer) {
 
 typedef enum unit { FLOORS, AS_IT_IS, MILLISECONDS, BYTES } unit;
 
-static const struct {
+typedef struct probe {
     const char *title, *path;
     bool is_peer;
-} probes[] = {{"C, static", "./probe_static", false},
-              {"C, shared", "./probe_shared", false},
-              {"C++", "./probe_cxx", false},
-              {"Tracy", "./probe_tracy", true},
-              {"microprofile", "./probe_microprofile", true}};
+} probe;
 
-static const struct {
+typedef struct row {
     const char *title, *name, *target;
     unit unit;
-} rows[] = {
+} row;
+
+static const probe c_probes[] = {{"C, static", "./probe_static", false},
+                                 {"C, shared", "./probe_shared", false},
+                                 {"C++", "./probe_cxx", false},
+                                 {"Tracy", "./probe_tracy", true},
+                                 {"microprofile", "./probe_microprofile", true}};
+
+static const row c_rows[] = {
     {"Scope, flat", "flat", "1.05", FLOORS},
     {"Scope, nested", "nested", "1.05", FLOORS},
     {"Scope, two threads", "threads", "1.05", FLOORS},
@@ -113,42 +117,57 @@ static const struct {
     {"Growth unread, bytes a scope", "growth", "0", BYTES},
 };
 
-static double measure(const char *path, bool is_peer, size_t row) {
-    const outcome *result = run(COMMAND(path, rows[row].name), is_peer);
+static const probe lua_probes[] = {{"Lua 5.1", "./probe_lua5.1", false},
+                                   {"Lua 5.4", "./probe_lua5.4", false},
+                                   {"LuaJIT", "./probe_luajit-5.1", false}};
+
+static const row lua_rows[] = {
+    {"Scope, beyond two empty calls", "scope", "1.5", FLOORS},
+    {"Scope, in all", "whole", "", FLOORS},
+    {"measure, in all", "measure", "", FLOORS},
+    {"Added to pcall", "pcall", "", FLOORS},
+    {"Added to coroutine.resume", "resume", "", FLOORS},
+    {"lapse_lua_call over lua_pcall", "call", "", FLOORS},
+    {"Under an instruction limit, x", "watched", "", AS_IT_IS},
+    {"history(600), ms", "history", "1", MILLISECONDS},
+    {"frame(), ms", "frame", "", MILLISECONDS},
+};
+
+static double measure(const char *path, bool is_peer, const row *of) {
+    const outcome *result = run(COMMAND(path, of->name), is_peer);
     char *rest;
     const double figure = strtod(result->output, &rest), floor = strtod(rest, NULL);
     if (!result->succeeded || floor == 0) return NAN;
-    return rows[row].unit == FLOORS         ? figure / floor
-           : rows[row].unit == MILLISECONDS ? figure / 1e6
-                                            : figure;
+    return of->unit == FLOORS ? figure / floor : of->unit == MILLISECONDS ? figure / 1e6 : figure;
 }
 
-static void print_probe_table(void) {
-    printf("| %-30s | Target |", "In the program (x floor)");
-    for (size_t probe = 0; probe < COUNT(probes); probe++) printf(" %12s |", probes[probe].title);
-    printf("\n|---|--:|--:|--:|--:|--:|--:|\n");
-    for (size_t row = 0; row < COUNT(rows); row++) {
-        double figures[COUNT(probes)][RUNS], empty[RUNS] = {0};
-        for (int i = 0; i < RUNS; i++) {
-            if (strcmp(rows[row].name, "start") == 0)
-                empty[i] = measure("./probe_empty", false, row);
-            for (size_t probe = 0; probe < COUNT(probes); probe++)
-                figures[probe][i] = measure(probes[probe].path, probes[probe].is_peer, row);
-        }
-        printf("| %-30s | %6s |", rows[row].title, rows[row].target);
-        for (size_t probe = 0; probe < COUNT(probes); probe++) {
-            const double figure = median(figures[probe], RUNS) - median(empty, RUNS);
-            if (isnan(figure)) printf(" %12s |", "-");
-            if (!isnan(figure))
-                printf(" %12.*f |",
-                       figure >= 100 || rows[row].unit == BYTES ? 0
-                       : fabs(figure) < 0.2                     ? 3
-                                                                : 2,
-                       figure);
-        }
-        printf("\n");
-        fflush(stdout);
+static void print_probe_row(const row *of, const probe *probes, size_t count) {
+    double figures[COUNT(c_probes)][RUNS], empty[RUNS] = {0};
+    for (int i = 0; i < RUNS; i++) {
+        if (strcmp(of->name, "start") == 0) empty[i] = measure("./probe_empty", false, of);
+        for (size_t at = 0; at < count; at++)
+            figures[at][i] = measure(probes[at].path, probes[at].is_peer, of);
     }
+    printf("| %-30s | %6s |", of->title, of->target);
+    for (size_t at = 0; at < count; at++) {
+        const double figure = median(figures[at], RUNS) - median(empty, RUNS);
+        const int decimals = figure >= 100 || of->unit == BYTES ? 0 : fabs(figure) < 0.2 ? 3 : 2;
+        if (isnan(figure)) printf(" %12s |", "-");
+        if (!isnan(figure)) printf(" %12.*f |", decimals, figure);
+    }
+    printf("\n");
+    fflush(stdout);
+}
+
+static void print_probe_table(const char *title, const probe *probes, size_t count, const row *rows,
+                              size_t row_count) {
+    printf("| %-30s | Target |", title);
+    for (size_t at = 0; at < count; at++) printf(" %12s |", probes[at].title);
+    printf("\n|---|--:|");
+    for (size_t at = 0; at < count; at++) printf("--:|");
+    printf("\n");
+    for (size_t i = 0; i < row_count; i++) print_probe_row(&rows[i], probes, count);
+    printf("\n");
 }
 
 // ---- Around the program ----
@@ -263,18 +282,21 @@ static void print_driver_table(void) {
     printf("\n");
 }
 
-// With no argument, prints every table. Otherwise one of "program", "drivers" and "command".
+// With no argument, prints every table. Otherwise one of "program", "lua", "drivers" and "command".
 int main(int argc, char **argv) {
     const char *only = argc > 1 ? argv[1] : "";
     double floors[RUNS];
     for (int i = 0; i < RUNS; i++) floors[i] = time_floor();
     printf("The floor, two bare clock reads: %.1f ns\n\n", median(floors, RUNS));
     if (!only[0] || strcmp(only, "program") == 0) {
-        print_probe_table();
-        printf(
-            "\nTracy runs with nobody connected: the always-on case, but not Tracy at its best.\n"
-            "A dash is a case that a profiler lacks, or a peer that is not installed.\n\n");
+        print_probe_table("In the program (x floor)", c_probes, COUNT(c_probes), c_rows,
+                          COUNT(c_rows));
+        printf("Tracy runs with nobody connected: the always-on case, but not Tracy at its best.\n"
+               "A dash is a case that a profiler lacks, or a peer that is not installed.\n\n");
     }
+    if (!only[0] || strcmp(only, "lua") == 0)
+        print_probe_table("From Lua (x floor)", lua_probes, COUNT(lua_probes), lua_rows,
+                          COUNT(lua_rows));
     if (!only[0] || strcmp(only, "drivers") == 0) print_driver_table();
     if (!only[0] || strcmp(only, "command") == 0) print_command_table();
     return 0;

@@ -43,11 +43,13 @@ endif()
 
 lapse_find(chipmunk chipmunk/chipmunk.h libchipmunk-dev)
 lapse_find(z zlib.h zlib1g-dev)
-if(NOT TARGET lapse_chipmunk OR NOT TARGET lapse_z)
-  message(STATUS "Not building the example game: it needs libchipmunk-dev and zlib1g-dev")
+lapse_find_lua(lua5.4 lua5.4 liblua5.4-dev)
+if(NOT TARGET lapse_chipmunk OR NOT TARGET lapse_z OR NOT TARGET lapse_host_lua5.4)
+  message(STATUS "Not building the example game: it needs libchipmunk-dev, zlib1g-dev and liblua5.4-dev")
   return()
 endif()
 
-add_executable(game game/assets.c game/island.c game/jobs.c game/main.c game/spray.c)
-target_compile_definitions(game PRIVATE _GNU_SOURCE)
-target_link_libraries(game PRIVATE lapse::lapse lapse_chipmunk lapse_z Threads::Threads m)
+add_executable(game game/addons.c game/assets.c game/island.c game/jobs.c game/labels.c game/link.c
+                    game/main.c game/spray.c)
+target_compile_definitions(game PRIVATE _GNU_SOURCE ADDONS="${CMAKE_CURRENT_SOURCE_DIR}/game/addons/")
+target_link_libraries(game PRIVATE lapse_host_lua5.4 lapse_chipmunk lapse_z Threads::Threads m)

@@ -5,11 +5,13 @@ set -eu
 packages_for() {
     case $1 in
     build) echo gcc libc6-dev cmake ninja-build libzstd-dev libpopt-dev libyajl-dev libcsv-dev \
-        libchipmunk-dev zlib1g-dev libvulkan-dev glslang-tools libegl-dev libgles-dev ;;
+        libchipmunk-dev zlib1g-dev libvulkan-dev glslang-tools libegl-dev libgles-dev \
+        liblua5.1-0-dev liblua5.4-dev ;;
     drivers) echo mesa-vulkan-drivers libegl-mesa0 libgl1-mesa-dri ;;
-    test) echo libcmocka-dev g++ clang pkg-config make bsdutils vulkan-validationlayers ;;
-    bench) echo g++ libmicroprofile-dev ;;
-    lint) echo clang-format clang-tidy shellcheck ;;
+    test) echo libcmocka-dev g++ clang pkg-config make bsdutils vulkan-validationlayers \
+        libluajit-5.1-dev lua5.1 lua5.4 luajit luarocks love xvfb xauth libglx-mesa0 ;;
+    bench) echo g++ libmicroprofile-dev libluajit-5.1-dev ;;
+    lint) echo clang-format clang-tidy shellcheck lua-check ;;
     esac
     # Node may well come from elsewhere than Debian.
     case $1 in

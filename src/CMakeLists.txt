@@ -81,6 +81,8 @@ else()
   message(STATUS "Not building lapse::vulkan: it needs Vulkan's headers (libvulkan-dev)")
 endif()
 
+add_subdirectory(lua)
+
 if(LAPSE_BUILD_CLI)
   add_subdirectory(cli)
 endif()

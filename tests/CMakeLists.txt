@@ -47,6 +47,22 @@ endforeach()
 target_link_options(test_gpu_timers PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 set_tests_properties(perfetto PROPERTIES SKIP_RETURN_CODE 77)
 
+lapse_find_lua(lua5.1 lua5.1 liblua5.1-0-dev REQUIRED)
+lapse_find_lua(lua5.4 lua5.4 liblua5.4-dev REQUIRED)
+lapse_find_lua(luajit-5.1 lua5.1 libluajit-5.1-dev REQUIRED)
+foreach(lua lua5.1 lua5.4 luajit-5.1)
+  add_executable(test_${lua} test_lua.c support/lua_host.c)
+  target_link_libraries(test_${lua} PRIVATE lapse_host_${lua} support)
+  target_compile_definitions(test_${lua} PRIVATE SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/lua/")
+  add_test(NAME ${lua} COMMAND test_${lua})
+endforeach()
+
+# These load the module into programs that were not built with a sanitizer.
+if(NOT LAPSE_SANITIZE)
+  add_suite(interpreters)
+  target_compile_definitions(test_interpreters PRIVATE SOURCE="${PROJECT_SOURCE_DIR}" MODULES="${PROJECT_BINARY_DIR}/lua")
+endif()
+
 # ThreadSanitizer cannot see how a driver's own threads synchronise.
 foreach(api opengl vulkan)
   if(NOT LAPSE_SANITIZE STREQUAL "thread")

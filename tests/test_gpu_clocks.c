@@ -105,6 +105,12 @@ TEST(a_wrap_inside_a_pass_gives_the_exact_duration) {
     assert_true(sample.is_placed);
     assert_within_its_bound(sample, begin, 2080 * US);
     lapse_gpu_destroy(sim.gpu);
+
+    sim = (sim_gpu){.valid_bits = 32};
+    sim_start(&sim);
+    assert_int_equal(run_frame(&sim, 4 * SECOND, 0, NULL).duration, 4 * SECOND);
+    assert_null(run_frame(&sim, 5 * SECOND, 0, NULL).name);
+    lapse_gpu_destroy(sim.gpu);
 }
 
 TEST(a_reset_counter_gives_no_reading_and_then_recovers) {
@@ -117,10 +123,11 @@ TEST(a_reset_counter_gives_no_reading_and_then_recovers) {
         assert_true(run_plain_frame(&sim).is_placed);
 
         // Between two passes, it leaves the duration of the next, but not its place.
-        sim.offset += 700 * US;
+        sim.offset += 1700 * US;
         const lapse_gpu_sample sample = run_plain_frame(&sim);
         assert_true(sample.duration == MS && !sample.is_placed);
         assert_true(run_plain_frame(&sim).is_placed);
+        assert_null(run_frame(&sim, 2 * MS, 12 * MS, NULL).name);
         lapse_gpu_destroy(sim.gpu);
     }
     assert_number(save_and_report(), "gpu_coverage.probes", 2 * 3);

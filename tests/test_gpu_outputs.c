@@ -235,14 +235,63 @@ TEST(a_cpu_stall_inside_an_immediate_pass_is_not_the_gpus) {
     sim_start(&sim);
     for (int frame = 1; frame <= 50; frame++) {
         lapse_frame();
-        LAPSE_GPU_PASS(lapse_gpu_child(lapse_gpu_start_frame(sim.gpu), "scene"), LAPSE_GPU_RASTER,
-                       NULL);
+        spend("async load", frame == 31 ? 40 * MS : 0);
+        LAPSE_GPU_PASS(lapse_gpu_start_frame(sim.gpu), LAPSE_GPU_RASTER, NULL);
+        sim_work(&sim, NULL, frame == 40 ? 40 * MS : MS);
         spend("read texture", frame == 30 ? 60 * MS : 10 * MS);
+        spend("swap", frame == 40 ? 30 * MS : 0);
     }
     lapse_gpu_destroy(sim.gpu);
     json run = save_and_report();
     assert_number(run, "hitches.0.gpu_ms", 60);
     assert_text(run, "hitches.0.limit", "cpu");
+    assert_text(run, "hitches.1.limit", "cpu");
+    assert_number(run, "hitches.2.gpu.frame", 40);
+}
+
+TEST(a_cpu_stall_between_the_halves_of_a_pass_is_not_the_gpus) {
+    game *self = start_game();
+    for (int frame = 1; frame <= 20; frame++) {
+        lapse_frame();
+        const lapse_gpu_context root = lapse_gpu_start_frame(self->sim.gpu);
+        lapse_gpu_timer whole =
+            lapse_gpu_begin(root, LAPSE_GPU_RASTER, sim_record(&self->sim, &self->commands[0], 0));
+        lapse_gpu_hand_over(&whole, sim_record(&self->sim, &self->commands[1], 0));
+        lapse_gpu_end(&whole);
+        sim_submit(&self->sim, &self->sim.queue, &self->commands[0]);
+        spend("read file", frame == 10 ? 50 * MS : MS);
+        sim_submit(&self->sim, &self->sim.queue, &self->commands[1]);
+        pass(10 * MS);
+    }
+    stop_game(self);
+    assert_text(save_and_report(), "hitches.0.limit", "cpu");
+}
+
+TEST(a_lagging_thread_does_not_double_a_frame_nor_a_gap_halve_it) {
+    sim_gpu lagging = {.is_immediate = true}, other = {.is_immediate = true, .limits.passes = 192};
+    sim_start(&lagging);
+    sim_start(&other);
+    lapse_set_armed(true);
+    for (int frame = 1; frame <= 8; frame++) {
+        lapse_frame();
+        for (int i = 0; i < (frame == 2 ? 2 : frame != 3); i++) {
+            sim_pass(&lagging, lapse_gpu_start_frame(lagging.gpu), "scene", NULL, 6 * MS);
+            pass(7 * MS);
+        }
+        const lapse_gpu_context root = lapse_gpu_start_frame(other.gpu);
+        for (int i = 0; i < (frame == 5 ? 200 : 1); i++) sim_pass(&other, root, "ui", NULL, US);
+        pass(7 * MS);
+    }
+    lapse_gpu_destroy(lagging.gpu);
+    lapse_gpu_destroy(other.gpu);
+    lapse_frame();
+    lapse_frame_record frames[8];
+    assert_int_equal(lapse_history(frames, 8), 8);
+    assert_true(frames[0].gpu == 6001 * US && frames[1].gpu == 6001 * US &&
+                frames[4].gpu == LAPSE_ABSENT);
+    json run = save_and_report();
+    assert_number(run, "frames.gpu_ms.max", 6.001);
+    assert_absent(report("--frame", "5", "run.lapse"), "frame.gpu_ms");
 }
 
 RUN_TESTS(CASE(a_bad_sample_is_refused_and_spoils_nothing),
@@ -251,4 +300,6 @@ RUN_TESTS(CASE(a_bad_sample_is_refused_and_spoils_nothing),
           CASE(a_zero_gpu_time_is_a_time_and_devices_add_up),
           CASE(each_hitch_says_which_side_was_the_limit),
           CASE(a_gpu_that_is_always_late_is_the_limit_under_a_budget),
-          CASE(a_cpu_stall_inside_an_immediate_pass_is_not_the_gpus))
+          CASE(a_cpu_stall_inside_an_immediate_pass_is_not_the_gpus),
+          CASE(a_cpu_stall_between_the_halves_of_a_pass_is_not_the_gpus),
+          CASE(a_lagging_thread_does_not_double_a_frame_nor_a_gap_halve_it))

@@ -82,6 +82,62 @@ TEST(runs_that_overlap_are_not_guessed_at) {
     lapse_gpu_destroy(gpu);
 }
 
+TEST(one_overlap_is_got_over) {
+    sim_gpu sim = {0};
+    lapse_gpu *gpu = sim_start(&sim);
+    sim_commands *only =
+        with_pass(&sim, "only", MS, LAPSE_GPU_SIMULTANEOUS | LAPSE_GPU_RESET_INSIDE);
+    for (int frame = 1; frame <= 100; frame++) {
+        sim_submit(&sim, &sim.queue, only);
+        if (frame != 10) next_frame(&sim);
+    }
+    assert_int_equal(lapse_gpu_status_read(gpu).measured, 96);
+    assert_missing(gpu, 0, 0, 4, 0);
+    lapse_gpu_destroy(gpu);
+}
+
+TEST(a_finished_buffer_says_nothing_of_those_after_it) {
+    sim_gpu sim = {0};
+    lapse_gpu *gpu = sim_start(&sim);
+    sim_commands *small =
+        with_pass(&sim, "small", US, LAPSE_GPU_SIMULTANEOUS | LAPSE_GPU_RESET_INSIDE);
+    for (int frame = 0; frame < 20; frame++) {
+        sim_commands *large = with_pass(&sim, "large", 10 * MS, LAPSE_GPU_ONCE);
+        const int64_t start = sim_submit_all(&sim, &sim.queue, (sim_commands *[]){small, large}, 2);
+        pass(start + MS - lapse_now());
+    }
+    next_frame(&sim);
+    assert_int_equal(lapse_gpu_status_read(gpu).measured, 40);
+    lapse_gpu_destroy(gpu);
+}
+
+TEST(a_recording_made_while_off_is_counted_when_it_runs_again) {
+    sim_gpu sim = {0};
+    lapse_gpu *gpu = sim_start(&sim);
+    lapse_gpu_set_enabled(gpu, false);
+    sim_commands *untimed = with_pass(&sim, "untimed", US, 0);
+    lapse_gpu_set_enabled(gpu, true);
+    for (int frame = 0; frame < 5; frame++) sim_submit(&sim, &sim.queue, untimed);
+    assert_missing(gpu, 4, 0, 0, 0);
+    lapse_gpu_destroy(gpu);
+}
+
+TEST(queries_come_back_without_frames_and_after_one_large_buffer) {
+    sim_gpu sim = {.limits.passes = 64 * 200};
+    lapse_gpu *gpu = sim_start(&sim);
+    sim_commands *large = sim_record(&sim, sim_make_commands(), LAPSE_GPU_ONCE);
+    for (int i = 0; i < 500; i++) sim_pass(&sim, lapse_gpu_root(gpu), "many", large, 1);
+    sim_submit(&sim, &sim.queue, large);
+    for (int i = 0; i < 500; i++) {
+        sim_submit(&sim, &sim.queue,
+                   with_pass(&sim, "one", US, LAPSE_GPU_ONCE | LAPSE_GPU_RESET_INSIDE));
+        sim_wait(&sim.queue);
+        lapse_gpu_poll(gpu);
+    }
+    assert_int_equal(lapse_gpu_status_read(gpu).measured, 1000);
+    lapse_gpu_destroy(gpu);
+}
+
 TEST(a_full_pool_drops_and_counts) {
     sim_gpu sim = {.limits.passes = 128};
     lapse_gpu *gpu = sim_start(&sim);
@@ -268,6 +324,7 @@ TEST(a_pass_spans_command_buffers_and_secondaries) {
 TEST(unknown_commands_are_named_as_misuse) {
     sim_gpu sim = {0};
     lapse_gpu *gpu = sim_start(&sim);
+    next_frame(&sim);
     sim_commands *unknown = sim_make_commands(), *closed = with_pass(&sim, "fine", US, 0);
     sim_submit(&sim, &sim.queue, closed);
     sim_pass(&sim, lapse_gpu_root(gpu), "stray", unknown, US);
@@ -275,8 +332,17 @@ TEST(unknown_commands_are_named_as_misuse) {
     sim_submit(&sim, &sim.queue, unknown);
     next_frame(&sim);
     assert_missing(gpu, 2, 0, 0, 0);
+    assert_null(find_sample(take_samples(), NULL, 0));
+    {
+        LAPSE_GPU_PASS(lapse_gpu_child(lapse_gpu_root(gpu), "late"), LAPSE_GPU_RASTER,
+                       sim_record(&sim, closed, 0));
+        lapse_gpu_end_commands(gpu, closed);
+    }
+    assert_int_equal(closed->count, 1);
     lapse_gpu_destroy(gpu);
-    assert_text(save_and_report(), "misuse.stray.kind", "unknown_commands");
+    json run = save_and_report();
+    assert_text(run, "misuse.stray.kind", "unknown_commands");
+    assert_text(run, "misuse.late.kind", "unknown_commands");
 }
 
 // Whatever is done in whatever order, each pass is measured rightly or counted as missing.
@@ -335,9 +401,12 @@ TEST(every_pass_is_accounted_for) {
 
 RUN_TESTS(CASE(one_never_submitted_and_two_in_reverse),
           CASE(one_recording_is_measured_at_every_submission),
-          CASE(runs_that_overlap_are_not_guessed_at), CASE(a_full_pool_drops_and_counts),
-          CASE(room_that_is_reset_beforehand_grows), CASE(nobody_polls_and_then_somebody_does),
-          CASE(work_that_never_runs_holds_nothing_up),
+          CASE(runs_that_overlap_are_not_guessed_at), CASE(one_overlap_is_got_over),
+          CASE(a_finished_buffer_says_nothing_of_those_after_it),
+          CASE(a_recording_made_while_off_is_counted_when_it_runs_again),
+          CASE(queries_come_back_without_frames_and_after_one_large_buffer),
+          CASE(a_full_pool_drops_and_counts), CASE(room_that_is_reset_beforehand_grows),
+          CASE(nobody_polls_and_then_somebody_does), CASE(work_that_never_runs_holds_nothing_up),
           CASE(a_long_job_on_one_queue_does_not_delay_the_other),
           CASE(sixteen_threads_and_two_queues_make_two_lanes),
           CASE(a_pass_spans_command_buffers_and_secondaries),

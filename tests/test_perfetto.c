@@ -49,8 +49,10 @@ static void assert_agrees_with_the_report(answers all) {
         json row = scopes->u.array.values[i], slice = find(all.rows[SLICES], text_at(row, "name"));
         if (find(row, "estimate")) continue;
         if (!slice) fail_msg("no slice is named %s", text_at(row, "name"));
-        assert_number(slice, "count",
-                      number_at(row, "calls") + (find(row, "open") ? number_at(row, "open") : 0));
+        if (find(row, "max_ms")) // otherwise it has a slice for each time that it was resumed
+            assert_number(slice, "count",
+                          number_at(row, "calls") +
+                              (find(row, "open") ? number_at(row, "open") : 0));
         assert_near(number_at(slice, "ns"), number_at(row, "total_ms") * 1e6, 0.6);
         assert_true(number_at(slice, "shortest") >= 0);
     }

@@ -1,11 +1,11 @@
 // A small game without a window: crates tumble on islands, spray flies, and halfway through, the
-// next level is unpacked on the main thread. That is the hitch for lapse to find.
+// next level is unpacked on the main thread. That is the hitch for lapse to find. Lua add-ons run
+// on top, and each part tells them its counters through a lapse_group_fn.
 
 #ifndef GAME_H
 #define GAME_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include <lapse/read.h>
 
 // jobs.c: a pool of workers.
 typedef void job_fn(void *item);
@@ -13,6 +13,7 @@ bool jobs_start(int workers);
 /// Runs `job` on each item, and returns when all are done.
 void jobs_run(job_fn *job, void **items, int count);
 void jobs_stop(void);
+lapse_group_fn jobs_count;
 
 // island.c: one physics world. Islands share nothing, so each can step on any worker.
 typedef struct island island;
@@ -35,5 +36,23 @@ typedef struct asset {
 
 bool asset_make(asset *self, const char *path, size_t bytes);
 bool asset_load(const asset *self);
+
+// link.c: a connection that echoes each packet, standing in for one to a server.
+bool link_open(void);
+void link_exchange(const void *packet, size_t bytes);
+void link_close(void);
+lapse_group_fn link_count;
+
+// labels.c: text that stands in the world, through a cache of rendered strings.
+void labels_start_frame(void);
+void labels_draw(const char *text, double x);
+lapse_group_fn labels_count_surfaces, labels_count_cache;
+
+// addons.c: the scripts in addons/.
+bool addons_load(void);
+/// Calls the function `name` of each add-on that has one.
+void addons_call(const char *name, const char *category);
+void addons_unload(void);
+lapse_group_fn addons_count;
 
 #endif

@@ -68,8 +68,7 @@ void island_step(void *item) {
 }
 
 static void count_shape(cpShape *shape, void *count) {
-    (void)shape;
-    ++*(int *)count;
+    *(int *)count += cpBodyGetType(cpShapeGetBody(shape)) == CP_BODY_TYPE_DYNAMIC;
 }
 
 int island_draw(island *self) {

@@ -65,3 +65,12 @@ void jobs_stop(void) {
     pthread_mutex_unlock(&pool.lock);
     for (int i = 0; i < pool.worker_count; i++) pthread_join(pool.workers[i], NULL);
 }
+
+void jobs_count(lapse_group_writer *out, void *unused) {
+    (void)unused;
+    pthread_mutex_lock(&pool.lock);
+    lapse_group_put(out, "queued", pool.untaken);
+    lapse_group_put(out, "busy", pool.unfinished - pool.untaken);
+    lapse_group_put(out, "poolSize", pool.worker_count);
+    pthread_mutex_unlock(&pool.lock);
+}

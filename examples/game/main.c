@@ -7,6 +7,39 @@
 
 enum { ISLANDS = 4, CRATES = 120, WORKERS = 2, FRAME_NS = 1000000000 / 60, LEVEL_BYTES = 24 << 20 };
 
+static struct {
+    int crates_in_view, steps;
+    size_t level_bytes;
+} counts;
+
+static void count_memory(lapse_group_writer *out, void *unused) {
+    (void)unused;
+    lapse_group_put(out, "levels", (double)counts.level_bytes); // beside what lapse knows itself
+}
+
+static void count_rendering(lapse_group_writer *out, void *unused) {
+    (void)unused;
+    lapse_group_put(out, "cullable", ISLANDS * CRATES);
+    lapse_group_put(out, "culled", ISLANDS * CRATES - counts.crates_in_view);
+}
+
+static void count_entities(lapse_group_writer *out, void *unused) {
+    (void)unused;
+    lapse_group_put(out, "placed", ISLANDS * CRATES);
+    lapse_group_put(out, "passes", counts.steps);
+}
+
+static void register_counters(void) {
+    lapse_group_register("memory", count_memory, NULL);
+    lapse_group_register("net", link_count, NULL);
+    lapse_group_register("loader", jobs_count, NULL);
+    lapse_group_register("render", count_rendering, NULL);
+    lapse_group_register("surfaces", labels_count_surfaces, NULL);
+    lapse_group_register("entities", count_entities, NULL);
+    lapse_group_register("session", addons_count, NULL);
+    lapse_group_register("textcache", labels_count_cache, NULL);
+}
+
 static void update(void **islands) {
     LAPSE_SCOPE("update");
     {
@@ -14,13 +47,18 @@ static void update(void **islands) {
         jobs_run(island_step, islands, ISLANDS);
     }
     LAPSE_COUNTER("drops in view", spray_update());
+    counts.steps++;
+    link_exchange(&counts, sizeof counts);
+    addons_call("tick", "timers");
 }
 
 static void draw(void **islands) {
     LAPSE_SCOPE("draw");
-    int in_view = 0;
-    for (int i = 0; i < ISLANDS; i++) in_view += island_draw(islands[i]);
-    LAPSE_COUNTER("crates in view", in_view);
+    counts.crates_in_view = 0;
+    for (int i = 0; i < ISLANDS; i++) counts.crates_in_view += island_draw(islands[i]);
+    LAPSE_COUNTER("crates in view", counts.crates_in_view);
+    labels_start_frame();
+    addons_call("draw", "draw");
 }
 
 static void wait_for_vsync(int64_t *next) {
@@ -41,6 +79,7 @@ static bool play(void **islands, const asset *level, long frames) {
         wait_for_vsync(&next_vsync);
     }
     lapse_frame();
+    addons_call("quit", "events");
     return true;
 }
 
@@ -52,16 +91,21 @@ int main(int argc, char **argv) {
     }
     lapse_thread_name("main");
     lapse_label("map", "archipelago");
+    lapse_set_armed(true); // for the add-on that shows the profile
+    register_counters();
 
     asset level = {0};
     void *islands[ISLANDS];
     bool is_fine = asset_make(&level, "levels/harbour.pak", LEVEL_BYTES) && jobs_start(WORKERS);
     for (int i = 0; i < ISLANDS; i++) islands[i] = island_create(CRATES);
-    is_fine = is_fine && play(islands, &level, frames);
+    counts.level_bytes = level.packed_bytes;
+    is_fine = is_fine && link_open() && addons_load() && play(islands, &level, frames);
 
+    addons_unload();
+    link_close();
     jobs_stop();
     for (int i = 0; i < ISLANDS; i++) island_destroy(islands[i]);
     free(level.packed);
-    if (!is_fine) fputs("game: out of memory or threads\n", stderr);
+    if (!is_fine) fputs("game: it could not start, or ran out of memory\n", stderr);
     return is_fine ? 0 : 1;
 }

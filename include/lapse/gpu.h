@@ -140,8 +140,8 @@ static inline void lapse_gpu_hand_over(lapse_gpu_timer *timer, void *commands);
 /// Says that `commands` now executes `secondary`, whose recording is complete.
 LAPSE_API void lapse_gpu_include(lapse_gpu *gpu, void *commands, void *secondary);
 
-/// Call just before a recording ends, outside any render pass. Where results have to be copied out,
-/// this records the copy.
+/// Call just before a recording ends, outside any render pass, and after its last pass has ended.
+/// Where results have to be copied out, this records the copy.
 LAPSE_API void lapse_gpu_end_commands(lapse_gpu *gpu, void *commands);
 
 /// Gives back the queries of a command buffer that is being freed.

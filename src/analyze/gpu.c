@@ -12,6 +12,25 @@ lp_gpu_time lp_gpu_time_of(const lp_analysis *analysis, const lp_frame *frame) {
                                           : (lp_gpu_time){LP_ABSENT, LP_ABSENT, .collected = 0};
 }
 
+void lp_gpu_add_probe(lp_gpu_devices *devices, uint64_t frame, int64_t *time, int64_t *latency,
+                      const lp_gpu_sample *probe) {
+    const size_t own = probe->session % LP_COUNT(devices->latest);
+    const bool is_again =
+        devices->latest[own].session == probe->session && devices->latest[own].frame == frame;
+    const int64_t added = is_again ? devices->latest[own].time : 0;
+    devices->latest[own].session = probe->session;
+    devices->latest[own].frame = frame;
+    devices->latest[own].time = probe->flags & LP_GPU_NO_TIME || added == LP_ABSENT
+                                    ? LP_ABSENT
+                                    : LP_MAX(added, probe->duration);
+
+    bool is_whole = true;
+    for (size_t i = 0; i < LP_COUNT(devices->latest); i++)
+        is_whole &= devices->latest[i].frame != frame || devices->latest[i].time != LP_ABSENT;
+    *time = is_whole ? lp_add_measured(*time, devices->latest[own].time - added) : LP_ABSENT;
+    *latency = is_whole ? LP_MAX(*latency, probe->collected - probe->submitted) : LP_ABSENT;
+}
+
 // The hitches are still in order of their frames.
 static bool list_frames(lp_analysis *analysis) {
     lp_gpu_analysis *gpu = &analysis->gpu;
@@ -107,13 +126,16 @@ static void count_pass(lp_gpu_analysis *gpu, lp_gpu_row *row, const lp_gpu_sampl
 // `frame` is null for a sample that was submitted outside any.
 static bool fold_sample(lp_analysis *analysis, const lp_gpu_sample *sample, lp_gpu_time *frame) {
     lp_gpu_analysis *gpu = &analysis->gpu;
-    const bool is_counted = sample->submitted >= analysis->from && sample->submitted < analysis->to;
+    const bool is_counted = sample->submitted >= analysis->from &&
+                            sample->submitted < analysis->to && !(sample->flags & LP_GPU_NO_TIME);
     if (is_counted && analysis->query.keeps_details && !LP_PUSH(&gpu->samples, *sample))
         return false;
     if (sample->site == 0) {
         gpu->probes += is_counted;
-        if (frame) lp_gpu_add_probe(&frame->time, &frame->latency, sample);
-        if (frame) frame->collected = LP_MAX(frame->collected, sample->collected);
+        if (!frame) return true;
+        lp_gpu_add_probe(&gpu->devices, (uint64_t)(frame - gpu->frames.items) + 1, &frame->time,
+                         &frame->latency, sample);
+        frame->collected = LP_MAX(frame->collected, sample->collected);
         return true;
     }
     lp_gpu_row *row = row_for(analysis, sample);
@@ -121,6 +143,7 @@ static bool fold_sample(lp_analysis *analysis, const lp_gpu_sample *sample, lp_g
     if (is_counted) count_pass(gpu, row, sample);
     if (!frame || gpu->causes.count == 0) return true;
     frame->has_passes = true;
+    frame->spans_submissions |= (sample->flags & LP_GPU_SPANS) != 0;
     return remember(gpu, row, (size_t)(frame - gpu->frames.items),
                     sample->duration - sample->nested);
 }

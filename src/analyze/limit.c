@@ -16,56 +16,67 @@ static int64_t usual_gpu_time(const lp_analysis *analysis, const lp_frame *frame
     return count > 0 ? lp_median(times, count) : LP_ABSENT;
 }
 
-static const lp_frame *slowest_in_flight(const lp_analysis *analysis, const lp_hitch *hitch) {
-    const lp_frame *frame = hitch->frame, *slowest = NULL;
+static bool is_waiting_for_gpu(const lp_analysis *analysis, const lp_hitch *hitch) {
+    static const char *const words[] = {"present", "swap",   "acquire", "fence",
+                                        "vsync",   "finish", NULL};
+    const uint32_t site = hitch->causes.count > 0 ? hitch->causes.items[0].site : 0;
+    return lp_is_named_like_waiting(analysis, site) || lp_name_has_word(analysis, site, words);
+}
+
+// A timer runs on while the GPU waits for the rest of its pass from the CPU.
+static void excuse_own_frame(lp_analysis *analysis, const lp_hitch *hitch) {
+    lp_gpu_time *own = &analysis->gpu.frames.items[hitch->frame - analysis->list->frames.items];
+    own->is_excused = hitch->causes.count > 0 && !is_waiting_for_gpu(analysis, hitch) &&
+                      (hitch->causes.items[0].is_in_gpu_pass || own->spans_submissions);
+}
+
+static const lp_frame *slowest_in_flight(const lp_analysis *analysis, const lp_frame *frame) {
+    const lp_frame *slowest = NULL;
     const ptrdiff_t before = LP_MIN(frame - analysis->list->frames.items, LP_FRAMES_IN_FLIGHT);
     int64_t longest = LP_ABSENT;
-
-    // Where commands go straight to the GPU, its timers also run while the CPU dawdles in a pass.
-    const bool has_own_excuse = hitch->causes.count > 0 && hitch->causes.items[0].is_in_gpu_pass;
-    for (const lp_frame *suspect = frame - before; suspect <= frame - has_own_excuse; suspect++) {
+    for (const lp_frame *suspect = frame - before; suspect <= frame; suspect++) {
         const lp_gpu_time gpu = lp_gpu_time_of(analysis, suspect);
-        if (gpu.time <= longest || gpu.collected < frame->begin) continue;
+        if (gpu.time <= longest || gpu.collected < frame->begin || gpu.is_excused) continue;
         slowest = suspect;
         longest = gpu.time;
     }
     return slowest;
 }
 
-static bool is_named_like_gpu_wait(const lp_analysis *analysis, uint32_t site) {
-    static const char *const words[] = {"present", "swap",   "acquire", "fence",
-                                        "sync",    "finish", NULL};
-    return lp_is_named_like_waiting(analysis, site) || lp_name_has_word(analysis, site, words);
-}
-
-static bool was_gpu_bound(const lp_analysis *analysis, const lp_hitch *hitch, int64_t gpu) {
-    const int64_t time = lp_frame_time(hitch->frame);
-    const int64_t target =
-        analysis->query.budget ? analysis->query.budget : LP_MAX(hitch->usual, 0);
-    const bool has_cause = hitch->causes.count > 0;
-    const bool is_waiting =
-        has_cause && is_named_like_gpu_wait(analysis, hitch->causes.items[0].site);
-    if (hitch->was_waited_for || (has_cause && !is_waiting && hitch->state == LP_STATE_BUSY))
+static bool was_gpu_bound(const lp_analysis *analysis, const lp_hitch *hitch, int64_t gpu,
+                          int64_t usual_gpu) {
+    const int64_t time = lp_frame_time(hitch->frame), budget = analysis->query.budget;
+    const int64_t target = budget ? budget : LP_MAX(hitch->usual, 0);
+    const bool is_waiting = is_waiting_for_gpu(analysis, hitch);
+    if (hitch->was_waited_for ||
+        (hitch->causes.count > 0 && !is_waiting && hitch->state == LP_STATE_BUSY))
         return false;
+    if (time <= target) return gpu >= time - time / 10;
+    if (gpu <= target) return false;
 
     // With vsync, a GPU that is only a little late costs a whole interval.
-    if (time <= target) return gpu >= time - time / 10;
-    return gpu > target && (gpu - target >= (time - target) / 2 || (is_waiting && gpu >= time / 2));
+    const bool is_late = budget || gpu - gpu / 20 > usual_gpu;
+    return gpu - target >= (time - target) / 2 || (is_waiting && is_late && gpu >= time / 2);
 }
 
-void lp_limit_find(const lp_analysis *analysis, lp_hitch *hitch) {
+static void blame_the_gpu(const lp_analysis *analysis, lp_hitch *hitch, const lp_frame *slow) {
+    const lp_gpu_time gpu = lp_gpu_time_of(analysis, slow);
+    hitch->limit = LP_LIMIT_GPU;
+    hitch->gpu_frame = slow;
+    hitch->gpu_causes = analysis->gpu.causes.items[gpu.causes - 1].items;
+    while (hitch->gpu_cause_count < LP_MAX_GPU_CAUSES &&
+           hitch->gpu_causes[hitch->gpu_cause_count].excess > gpu.time / 100)
+        hitch->gpu_cause_count++;
+}
+
+void lp_limit_find(lp_analysis *analysis, lp_hitch *hitch) {
     if (analysis->gpu.frames.count == 0) return;
-    const lp_frame *frame = hitch->frame, *slowest = slowest_in_flight(analysis, hitch);
-    if (slowest && was_gpu_bound(analysis, hitch, lp_gpu_time_of(analysis, slowest).time)) {
-        hitch->limit = LP_LIMIT_GPU;
-        hitch->gpu_frame = slowest;
-        hitch->usual_gpu = usual_gpu_time(analysis, slowest);
-        const lp_gpu_time gpu = lp_gpu_time_of(analysis, slowest);
-        const lp_gpu_cause *causes = analysis->gpu.causes.items[gpu.causes - 1].items;
-        hitch->gpu_causes = causes;
-        while (hitch->gpu_cause_count < LP_MAX_GPU_CAUSES &&
-               causes[hitch->gpu_cause_count].excess > gpu.time / 100)
-            hitch->gpu_cause_count++;
+    excuse_own_frame(analysis, hitch);
+    const lp_frame *frame = hitch->frame, *slowest = slowest_in_flight(analysis, frame);
+    hitch->usual_gpu = slowest ? usual_gpu_time(analysis, slowest) : LP_ABSENT;
+    if (slowest &&
+        was_gpu_bound(analysis, hitch, lp_gpu_time_of(analysis, slowest).time, hitch->usual_gpu)) {
+        blame_the_gpu(analysis, hitch, slowest);
         return;
     }
 
@@ -74,5 +85,5 @@ void lp_limit_find(const lp_analysis *analysis, lp_hitch *hitch) {
     for (const lp_frame *suspect = frame - LP_MIN(frame - analysis->list->frames.items, 2);
          suspect <= frame; suspect++)
         is_known &= lp_gpu_time_of(analysis, suspect).time != LP_ABSENT;
-    if (is_known || !was_gpu_bound(analysis, hitch, LP_MAX_TIME)) hitch->limit = LP_LIMIT_CPU;
+    if (is_known || !was_gpu_bound(analysis, hitch, LP_MAX_TIME, 0)) hitch->limit = LP_LIMIT_CPU;
 }

@@ -174,7 +174,7 @@ bool lp_gpu_finish(lp_analysis *analysis);
 void lp_gpu_release(lp_gpu_analysis *gpu);
 
 // limit.c
-/// After lp_blame and lp_gpu_finish.
-void lp_limit_find(const lp_analysis *analysis, lp_hitch *hitch);
+/// After lp_blame and lp_gpu_finish, for each hitch in order of frames.
+void lp_limit_find(lp_analysis *analysis, lp_hitch *hitch);
 
 #endif

@@ -271,9 +271,9 @@ static void print_limit(const page *to, const lp_hitch *hitch) {
         if (!to->shows_all && cause->excess < hitch->gpu_causes[0].excess / 5) break;
         print_excess(to, cause->excess, false);
         fprintf(to->out, "%s  on the GPU", name_of(to, cause->site, 22).text);
-        if (cause->usual > 0)
+        if (cause->usual != LP_ABSENT)
             fprintf(to->out, ", usually %s", with_unit((double)cause->usual).text);
-        fputs(cause->usual == 0 ? ", not usually run\n" : "\n", to->out);
+        fputc('\n', to->out);
     }
 }
 

@@ -28,7 +28,7 @@ const lp_term lp_refusal_terms[LP_REFUSALS] = {
     [LP_REFUSED_SPANS] = {"spans", "spans (too many open, or too many rows)"},
     [LP_REFUSED_INSTANCES] = {"instances", "instance numbers of widgets (too many)"},
     [LP_REFUSED_RINGS] = {"rings", "rings (the program could not share them)"},
-    [LP_REFUSED_GPU + LAPSE_GPU_DROPPED] = {"gpu_dropped", "GPU passes (no query was free)"},
+    [LP_REFUSED_GPU + LAPSE_GPU_DROPPED] = {"gpu_dropped", "GPU passes (they were given no query)"},
     [LP_REFUSED_GPU +
         LAPSE_GPU_INVALID] = {"gpu_invalid",
                               "GPU passes (a broken clock, a lost device or a bad sample)"},

@@ -49,9 +49,15 @@ static void add_reading(lp_calibration *calibration, const lapse_gpu_desc *devic
     const lp_gpu_reading last = calibration->newest;
     const uint64_t ticks = (reading.ticks - last.ticks) & lp_tick_mask(device->valid_bits);
     const double elapsed = (double)(reading.time - last.time);
-    const double miss = fabs((double)ticks * calibration->ns_per_tick - elapsed);
-    if (calibration->readings == 0 ||
-        miss > reading.error + last.error + elapsed * calibration->rate_error) {
+    const double miss = (double)ticks * calibration->ns_per_tick - elapsed,
+                 noise = reading.error + last.error;
+
+    // Some clocks stop while the GPU is idle, which spoils no duration. A jump forwards may.
+    if (calibration->readings > 0 && miss > noise + elapsed * stated_rate_error) {
+        calibration->jump = miss - noise;
+        calibration->jumped_by_then = reading.time;
+    }
+    if (calibration->readings == 0 || fabs(miss) > noise + elapsed * calibration->rate_error) {
         start_run(calibration, device->period, reading);
         return;
     }

@@ -25,6 +25,8 @@ typedef struct lp_calibration {
     double ns_per_tick, rate_error; ///< The second is a share of the first.
     int64_t next_attempt, retry_interval;
     int64_t voided_at, void_until;
+    double jump; ///< The latest that the clock has made forwards, in nanoseconds.
+    int64_t jumped_by_then;
 } lp_calibration;
 
 LP_INLINE uint64_t lp_tick_mask(uint32_t valid_bits) {

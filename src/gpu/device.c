@@ -54,7 +54,7 @@ bool lapse_gpu_is_enabled(lapse_gpu *gpu) {
 }
 
 lapse_gpu_context lapse_gpu_start_frame(lapse_gpu *gpu) {
-    enum { SWEEP_INTERVAL = 16 };
+
     if (!gpu) return lapse_gpu_root(gpu);
     LAPSE_SCOPE("(lapse: polling the GPU)");
     lp_lock_acquire(&gpu->lock);
@@ -64,9 +64,12 @@ lapse_gpu_context lapse_gpu_start_frame(lapse_gpu *gpu) {
         lp_gpu_submit_current(gpu);
         gpu->frame++;
     } else {
+        lp_gpu_frame *frame = LP_PEEK(&gpu->has_stray_pass) ? lp_gpu_frame_join(gpu) : NULL;
+        if (frame) frame->has_gaps = true;
+        LP_PUT(&gpu->has_stray_pass, false);
         gpu->frame++;
         lp_gpu_resolve(gpu);
-        if (gpu->frame % SWEEP_INTERVAL == 0) lp_gpu_lists_sweep(gpu);
+        lp_gpu_lists_sweep(gpu);
     }
     lp_lock_release(&gpu->lock);
     return lapse_gpu_root(gpu);
@@ -77,6 +80,7 @@ void lapse_gpu_poll(lapse_gpu *gpu) {
     lp_lock_acquire(&gpu->lock);
     lp_gpu_submit_current(gpu);
     lp_gpu_resolve(gpu);
+    lp_gpu_lists_sweep(gpu);
     lp_lock_release(&gpu->lock);
 }
 

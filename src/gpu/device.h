@@ -51,15 +51,20 @@ typedef struct lp_gpu_list {
     lp_gpu_blocks blocks;
     LP_ARRAY(lp_gpu_inclusion) inclusions;
     uint32_t dropped, unsupported; ///< Counted at each submission.
+    uint32_t skipped; ///< While timing was off. Counted as dropped if it is submitted again.
     bool has_gaps;
 
-    struct lp_gpu_list *next;   ///< In its bucket, or among the spare ones.
-    struct lp_gpu_queue *queue; ///< Of its last submission. Null before the first.
-    uint64_t submission, frame;
-    uint32_t parts; ///< How many of the queue's are its own.
+    struct lp_gpu_list *next;       ///< In its bucket, or among the spare ones.
+    struct lp_gpu_queue *queue;     ///< Of its last submission. Null before the first.
+    uint64_t first_part, last_part; ///< Their serials.
+    uint64_t poll;                  ///< The device's count at that time.
+    uint32_t most_stamps;           ///< That any recording of this command buffer has wanted.
+    uint32_t parts;                 ///< How many of the queue's are its own.
     lapse_gpu_readiness readiness;
-    bool is_muted;    ///< It was submitted again while timing was off.
-    bool may_overlap; ///< It ran twice at once, and may be running still.
+    bool is_muted;       ///< It was submitted again while timing was off.
+    bool may_overlap;    ///< It ran twice at once, and may be running still.
+    uint32_t calm_looks; ///< How often in a row it has since been found newly finished.
+    uint64_t seen_ticks;
 } lp_gpu_list;
 
 /// A timer's result, kept for its frame's tree.
@@ -73,7 +78,9 @@ typedef struct lp_gpu_run {
 
 /// A frame whose results are coming in. Its `number` is zero while the slot is free.
 typedef struct lp_gpu_frame {
-    uint64_t number, cpu_frame, submission;
+    uint64_t number;
+    uint64_t cpu_frame,
+        submission; ///< With the next, of its first submission with a timer. Or zero.
     int64_t submitted, collected, busy;
     uint32_t awaited; ///< Parts and open timers.
     bool has_gaps;
@@ -83,6 +90,7 @@ typedef struct lp_gpu_frame {
 /// When, and in which frame, something was submitted.
 typedef struct lp_gpu_origin {
     uint64_t submission, frame_number;
+    uint64_t cpu_frame;
     int64_t time;
     lp_gpu_frame *frame; ///< The slot may since have passed to another.
 } lp_gpu_origin;
@@ -91,6 +99,7 @@ typedef struct lp_gpu_origin {
 typedef struct lp_gpu_part {
     lp_gpu_list *list;
     uint32_t first, end;
+    uint64_t serial;
     lp_gpu_origin origin;
 } lp_gpu_part;
 
@@ -106,7 +115,7 @@ typedef struct lp_gpu_queue {
     uint32_t name, number;
     LP_ARRAY(lp_gpu_part) parts; ///< Oldest first.
     size_t ready;                ///< How many of them the present poll takes.
-    uint64_t finished;           ///< All submissions up to this one are known to be over.
+    uint64_t newest, finished;   ///< Serials of parts. All up to the second are known to be over.
     uint32_t depth;
     lp_gpu_open_timer open[LP_GPU_MAX_OPEN];
 } lp_gpu_queue;
@@ -123,6 +132,7 @@ struct lapse_gpu {
     uint64_t session;
     lapse_key root;
     _Atomic bool is_enabled, is_lost;
+    _Atomic bool has_stray_pass; ///< In this frame, in commands that have no list.
     lp_word missing[LAPSE_GPU_GAPS];
     _Atomic(lp_gpu_list *) buckets[LP_GPU_BUCKETS]; ///< Only the first of each without the lock.
 
@@ -132,7 +142,7 @@ struct lapse_gpu {
     lp_quick_clock clock;
 
     lp_lock lock; ///< Guards the rest.
-    uint64_t frame, submissions, recordings;
+    uint64_t frame, submissions, recordings, polls;
     uint64_t measured, placed;
     LP_ARRAY(lp_gpu_list *) lists;
     lp_gpu_list *spare_lists;
@@ -171,6 +181,12 @@ LP_INLINE _Atomic(lp_gpu_list *) *lp_gpu_bucket(lapse_gpu *gpu, const void *comm
     return &gpu->buckets[((uintptr_t)commands * 0x9e3779b97f4a7c15U >> 40) % LP_GPU_BUCKETS];
 }
 
+/// Needs no lock, and nearly always finds a list that is being recorded.
+LP_INLINE lp_gpu_list *lp_gpu_list_peek(lapse_gpu *gpu, const void *commands) {
+    lp_gpu_list *list = LP_GET(lp_gpu_bucket(gpu, commands));
+    return list && commands && LP_GET(&list->commands) == commands ? list : NULL;
+}
+
 // device.c. Needs no lock.
 void lp_gpu_miss(lapse_gpu *gpu, lapse_gpu_gap why, uint64_t passes);
 
@@ -183,7 +199,7 @@ lp_gpu_list *lp_gpu_list_open(lapse_gpu *gpu, void *commands, uint32_t valid_bit
 bool lp_gpu_list_grow(lapse_gpu *gpu, lp_gpu_list *list);
 /// Makes it spare. The GPU must be done with it.
 void lp_gpu_list_retire(lapse_gpu *gpu, lp_gpu_list *list);
-/// Retires the lists that were submitted once, some frames ago.
+/// Counts a poll, and retires the lists that were submitted once, some polls ago.
 void lp_gpu_lists_sweep(lapse_gpu *gpu);
 uint32_t lp_gpu_list_timers(const lp_gpu_list *list, uint32_t first, uint32_t end);
 
@@ -193,6 +209,8 @@ void lp_gpu_submit_current(lapse_gpu *gpu);
 
 // resolve.c
 void lp_gpu_resolve(lapse_gpu *gpu);
+/// Asks the driver, unless the list is known not to be pending.
+lapse_gpu_readiness lp_gpu_list_read(lapse_gpu *gpu, lp_gpu_list *list);
 /// Takes a list's results now, or gives them up. Returns whether they were there.
 bool lp_gpu_settle(lapse_gpu *gpu, lp_gpu_list *list);
 /// Gives up all results that have not come.
@@ -200,7 +218,7 @@ void lp_gpu_give_up(lapse_gpu *gpu, lapse_gpu_gap why);
 
 // frame.c
 /// The present frame's slot. Null before the first frame.
-lp_gpu_frame *lp_gpu_frame_join(lapse_gpu *gpu, const lp_gpu_origin *origin, uint64_t cpu_frame);
+lp_gpu_frame *lp_gpu_frame_join(lapse_gpu *gpu);
 /// Adds a probe to `samples` for each frame that has all its results.
 void lp_gpu_frames_finish(lapse_gpu *gpu);
 

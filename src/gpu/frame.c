@@ -2,7 +2,7 @@
 
 #include "gpu/device.h"
 
-lp_gpu_frame *lp_gpu_frame_join(lapse_gpu *gpu, const lp_gpu_origin *origin, uint64_t cpu_frame) {
+lp_gpu_frame *lp_gpu_frame_join(lapse_gpu *gpu) {
     if (gpu->frame == 0) return NULL;
     lp_gpu_frame *oldest = gpu->frames; // a free slot counts as older than any
     for (lp_gpu_frame *frame = gpu->frames; frame < gpu->frames + gpu->frame_slots; frame++) {
@@ -11,8 +11,7 @@ lp_gpu_frame *lp_gpu_frame_join(lapse_gpu *gpu, const lp_gpu_origin *origin, uin
     }
     if ((oldest->number != 0 || gpu->frame_slots == 0) && gpu->frame_slots < LP_GPU_MAX_FRAMES)
         oldest = &gpu->frames[gpu->frame_slots++];
-    *oldest = (lp_gpu_frame){gpu->frame, cpu_frame, origin->submission, origin->time,
-                             .runs = oldest->runs};
+    *oldest = (lp_gpu_frame){gpu->frame, .runs = oldest->runs};
     oldest->runs.count = 0;
     return oldest;
 }
@@ -67,12 +66,16 @@ static int64_t busy_time(const lapse_gpu *gpu, const lp_gpu_frame *frame) {
 
 static void finish(lapse_gpu *gpu, lp_gpu_frame *frame) {
     frame->busy = frame->has_gaps ? LAPSE_ABSENT : busy_time(gpu, frame);
-    frame->submitted = LP_MIN(frame->submitted, frame->collected);
-    const lp_gpu_sample probe = {
-        frame->submitted,        frame->collected,  frame->busy, .frame_id = frame->submission,
-        .session = gpu->session, .logical_count = 1};
-    if (!frame->has_gaps && !LP_PUSH(&gpu->samples, probe)) lp_gpu_miss(gpu, LAPSE_GPU_DROPPED, 1);
-    if (frame->number < gpu->last_measured.number) return;
+    frame->collected = LP_MAX(frame->submitted, frame->collected);
+    const lp_gpu_sample probe = {frame->submitted,
+                                 frame->collected,
+                                 LP_MAX(frame->busy, 0),
+                                 .frame_id = frame->submission,
+                                 .session = gpu->session,
+                                 .logical_count = 1,
+                                 .flags = frame->has_gaps ? LP_GPU_NO_TIME : 0};
+    if (!LP_PUSH(&gpu->samples, probe)) lp_gpu_miss(gpu, LAPSE_GPU_DROPPED, 1);
+    if (frame->runs.count == 0 || frame->number < gpu->last_measured.number) return;
     const lp_gpu_frame former = gpu->last_measured;
     gpu->last_measured = *frame;
     *frame = former;
@@ -87,7 +90,7 @@ void lp_gpu_frames_finish(lapse_gpu *gpu) {
             if (is_done && (!next || frame->number < next->number)) next = frame;
         }
         if (!next) return;
-        if (next->runs.count > 0) finish(gpu, next);
+        if (next->submission != 0 && (next->runs.count > 0 || next->has_gaps)) finish(gpu, next);
         next->number = 0;
     }
 }

@@ -3,7 +3,7 @@
 
 #include "gpu/device.h"
 
-enum { IDLE_FRAMES = 16 };
+enum { IDLE_POLLS = 16 };
 
 // Takes it out of its bucket.
 static lp_gpu_list *unlink_list(lapse_gpu *gpu, const void *commands) {
@@ -77,11 +77,12 @@ void lp_gpu_list_retire(lapse_gpu *gpu, lp_gpu_list *list) {
 }
 
 void lp_gpu_lists_sweep(lapse_gpu *gpu) {
+    if (++gpu->polls % IDLE_POLLS != 0) return;
     for (size_t i = 0; i < gpu->lists.count; i++) {
         lp_gpu_list *list = gpu->lists.items[i];
         if (LP_PEEK(&list->commands) && list->flags & LAPSE_GPU_ONCE && list->queue &&
             list->parts == 0 && list->readiness == LAPSE_GPU_READY &&
-            gpu->frame - list->frame > IDLE_FRAMES) {
+            gpu->polls - list->poll > IDLE_POLLS) {
             lp_gpu_list_retire(gpu, list);
         }
     }
@@ -99,10 +100,11 @@ static lp_gpu_list *take_spare_list(lapse_gpu *gpu) {
     return NULL;
 }
 
-// How many it will need is not known yet, and it may be inside a render pass by then.
+// How many it will need is not known yet, and it may be inside a render pass by then. So it gets
+// room for twice its largest recording so far.
 static void reserve_and_reset(lapse_gpu *gpu, lp_gpu_list *list, void *commands) {
     const size_t stamps =
-        2 * (size_t)LP_MAX(gpu->desc.limits.passes_per_commands, gpu->most_stamps);
+        2 * (size_t)LP_MAX(gpu->desc.limits.passes_per_commands, list->most_stamps);
     while (list->blocks.count * LAPSE_GPU_BLOCK < stamps && lp_gpu_list_grow(gpu, list)) {
         if (gpu->desc.ops.reset)
             gpu->desc.ops.reset(gpu->desc.self, commands, LP_LAST(&list->blocks)->queries);
@@ -112,11 +114,16 @@ static void reserve_and_reset(lapse_gpu *gpu, lp_gpu_list *list, void *commands)
 lp_gpu_list *lp_gpu_list_open(lapse_gpu *gpu, void *commands, uint32_t valid_bits, uint32_t flags) {
 
     lp_gpu_list *list = lp_gpu_list_find(gpu, commands);
+    const size_t in_use = (gpu->block_count - gpu->spare_blocks.count) * LAPSE_GPU_BLOCK / 2;
+    const uint32_t most_stamps = list                                   ? list->most_stamps
+                                 : in_use < gpu->desc.limits.passes / 4 ? gpu->most_stamps
+                                                                        : 0;
     if (list) lp_gpu_list_retire(gpu, list);
     if (!(list = take_spare_list(gpu))) return NULL;
+    list->most_stamps = most_stamps; // a new one may be any of the others over again
     list->valid_bits = gpu->desc.valid_bits > 0 ? LP_MIN(valid_bits, 64) : 0;
     list->flags = flags;
-    list->count = list->unended = list->dropped = list->unsupported = 0;
+    list->count = list->unended = list->dropped = list->unsupported = list->skipped = 0;
     list->inclusions.count = 0;
     list->last_timer = ++gpu->recordings << LP_GPU_TIMER_BITS;
     list->has_gaps = list->may_overlap = false;
@@ -152,10 +159,14 @@ static void copy_results(const lapse_gpu *gpu, const lp_gpu_list *list, void *co
 }
 
 void lapse_gpu_end_commands(lapse_gpu *gpu, void *commands) {
-    if (!gpu || !gpu->desc.ops.copy) return;
+    lp_gpu_list *list = gpu && !gpu->desc.ops.copy ? lp_gpu_list_peek(gpu, commands) : NULL;
+    if (list) LP_PUT(&list->is_open, false);
+    if (list || !gpu) return;
     lp_lock_acquire(&gpu->lock);
-    const lp_gpu_list *list = lp_gpu_list_find(gpu, commands);
-    if (list && LP_PEEK(&list->is_open) && !(list->flags & LAPSE_GPU_IN_PASS)) {
+    list = lp_gpu_list_find(gpu, commands);
+    const bool was_open = list && LP_PEEK(&list->is_open);
+    if (was_open) LP_PUT(&list->is_open, false);
+    if (was_open && gpu->desc.ops.copy && !(list->flags & LAPSE_GPU_IN_PASS)) {
         copy_results(gpu, list, commands);
         for (size_t i = 0; i < list->inclusions.count; i++) {
             const lp_gpu_list *secondary =

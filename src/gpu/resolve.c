@@ -13,7 +13,7 @@ static const int64_t patience = INT64_C(10000000000);
 
 // ---- Reading ----
 
-static lapse_gpu_readiness read_list(lapse_gpu *gpu, lp_gpu_list *list) {
+lapse_gpu_readiness lp_gpu_list_read(lapse_gpu *gpu, lp_gpu_list *list) {
     if (list->readiness != LAPSE_GPU_PENDING || LP_PEEK(&gpu->is_lost)) return list->readiness;
 
     // From the end, which is the last to be ready. Unused blocks show that their resets have run.
@@ -25,8 +25,8 @@ static lapse_gpu_readiness read_list(lapse_gpu *gpu, lp_gpu_list *list) {
             readiness = gpu->desc.ops.read(gpu->desc.self, block->queries, count, block->ticks);
     }
     if (readiness == LAPSE_GPU_DEVICE_LOST) LP_PUT(&gpu->is_lost, true);
-    if (readiness == LAPSE_GPU_READY && list->count > 0)
-        list->queue->finished = LP_MAX(list->queue->finished, list->submission - 1);
+    if (readiness == LAPSE_GPU_READY && list->count > 0 && !list->may_overlap)
+        list->queue->finished = LP_MAX(list->queue->finished, list->first_part - 1);
     return list->readiness = readiness;
 }
 
@@ -34,18 +34,18 @@ static lapse_gpu_readiness read_list(lapse_gpu *gpu, lp_gpu_list *list) {
 static bool is_overdue(lapse_gpu *gpu, lp_gpu_queue *queue, const lp_gpu_part *part) {
     const lp_gpu_part *later = part, *last = &LP_LAST(&queue->parts);
     while (gpu->frame - part->origin.frame_number >= SUSPICIOUS_FRAMES && later < last &&
-           queue->finished < part->origin.submission) {
-        read_list(gpu, (++later)->list);
+           queue->finished < part->serial) {
+        lp_gpu_list_read(gpu, (++later)->list);
     }
-    return queue->finished >= part->origin.submission || lapse_now() - part->origin.time > patience;
+    return queue->finished >= part->serial || lapse_now() - part->origin.time > patience;
 }
 
 static void find_ready_parts(lapse_gpu *gpu, lp_gpu_queue *queue) {
     for (queue->ready = 0; queue->ready < queue->parts.count; queue->ready++) {
         const lp_gpu_part *part = &queue->parts.items[queue->ready];
-        if (read_list(gpu, part->list) != LAPSE_GPU_PENDING) continue;
+        if (lp_gpu_list_read(gpu, part->list) != LAPSE_GPU_PENDING) continue;
         if (!is_overdue(gpu, queue, part)) break;
-        read_list(gpu, part->list); // it may have finished just before the later one did
+        lp_gpu_list_read(gpu, part->list); // it may have finished just before the later one did
     }
 }
 
@@ -112,17 +112,27 @@ LP_INLINE void add_run(lp_gpu_frame *frame, const lp_gpu_run *run, int64_t now) 
     frame->collected = now;
 }
 
-// A reading that is longer than the time from submission to collection can only be wrong.
-LP_INLINE bool measure(lapse_gpu *gpu, lp_gpu_queue *queue, uint32_t at, uint32_t valid_bits,
+// It must fit between its submission and its collection, but not with a wrap of the counter added,
+// and must not have room for a jump that the clock has made.
+LP_INLINE bool is_believable(const lapse_gpu *gpu, int64_t submitted, int64_t now, double duration,
+                             uint64_t mask) {
+    const double longest = 1.01 * (double)(now - submitted) + gpu->desc.period + DURATION_SLACK_NS;
+    const double wrap = 2 * (double)(int64_t)(mask >> 1) * gpu->desc.period;
+    return duration >= 0 && duration <= longest && duration + wrap > longest &&
+           (submitted >= gpu->calibration.jumped_by_then || duration < gpu->calibration.jump);
+}
+
+LP_INLINE bool measure(lapse_gpu *gpu, lp_gpu_queue *queue, uint32_t at, const lp_gpu_part *part,
                        const lp_placer *placer, uint64_t end, int64_t now) {
+    const uint32_t valid_bits = part->list->valid_bits;
     const lp_gpu_open_timer *timer = &queue->open[at];
     lp_gpu_open_timer *outer = at > 0 ? &queue->open[at - 1] : NULL;
     const int64_t submitted =
         LP_MIN(gpu->desc.is_immediate ? timer->stamp.time : timer->origin.time, now);
     const uint64_t mask = lp_tick_mask(valid_bits), length = (end - timer->ticks) & mask;
     const double duration = (double)(int64_t)length * gpu->desc.period;
-    const double longest = 1.01 * (double)(now - submitted) + gpu->desc.period + DURATION_SLACK_NS;
-    if (timer->origin.submission <= gpu->spoiled || duration < 0 || duration > longest)
+    if (timer->origin.submission <= gpu->spoiled ||
+        !is_believable(gpu, submitted, now, duration, mask))
         return false;
 
     lp_gpu_sample *sample = &gpu->samples.items[gpu->samples.count++];
@@ -143,7 +153,8 @@ LP_INLINE bool measure(lapse_gpu *gpu, lp_gpu_queue *queue, uint32_t at, uint32_
         .index = timer->stamp.index,
         .logical_count = timer->stamp.logical_count,
         .kind = timer->stamp.kind,
-        .flags = is_repeated(queue, at) ? LP_GPU_REPEATED : 0};
+        .flags = (is_repeated(queue, at) ? LP_GPU_REPEATED : 0U) |
+                 (timer->origin.submission != part->origin.submission ? LP_GPU_SPANS : 0U)};
     if (!lp_gpu_place(placer, timer->ticks, length, sample))
         lp_calibration_void(&gpu->calibration, now);
     if (outer) outer->nested += rounded;
@@ -181,7 +192,7 @@ static void replay(lapse_gpu *gpu, lp_gpu_queue *queue, const lp_gpu_part *part,
         uint32_t at = queue->depth;
         while (at > 0 && queue->open[at - 1].stamp.timer != stamp->timer) at--;
         if (at-- == 0) continue;
-        const bool is_valid = measure(gpu, queue, at, list->valid_bits, &placer, ticks, now);
+        const bool is_valid = measure(gpu, queue, at, part, &placer, ticks, now);
         if (!is_valid) lp_gpu_miss(gpu, LAPSE_GPU_INVALID, 1);
         stop_awaiting(&queue->open[at].origin, !is_valid);
         remove_timer(queue, at);
@@ -257,12 +268,9 @@ void lp_gpu_resolve(lapse_gpu *gpu) {
 bool lp_gpu_settle(lapse_gpu *gpu, lp_gpu_list *list) {
     if (list->parts == 0) return true;
     lp_gpu_queue *queue = list->queue;
-    const bool is_over = read_list(gpu, list) != LAPSE_GPU_PENDING;
-    if (is_over && list->count > 0) {
-        queue->finished = LP_MAX(queue->finished, list->submission);
-        lp_gpu_resolve(gpu);
-        return true;
-    }
+    const bool is_over = lp_gpu_list_read(gpu, list) != LAPSE_GPU_PENDING;
+    if (is_over && list->count > 0) lp_gpu_resolve(gpu);
+    if (list->parts == 0) return true;
     size_t kept = 0;
     for (size_t at = 0; at < queue->parts.count; at++) {
         const lp_gpu_part part = queue->parts.items[at];

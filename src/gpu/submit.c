@@ -47,12 +47,22 @@ LP_INLINE void number_run(lapse_gpu *gpu, lp_gpu_stamp *stamp) {
     stamp->name = usage->name;
 }
 
+static void date_frame(const lp_gpu_origin *origin) {
+    lp_gpu_frame *frame = lp_gpu_frame_of(origin);
+    if (!frame || frame->submission != 0) return;
+    frame->submission = origin->submission;
+    frame->cpu_frame = origin->cpu_frame;
+    frame->submitted = origin->time;
+}
+
 static void add_part(lapse_gpu *gpu, lp_gpu_list *list, uint32_t first, uint32_t end,
                      const lp_gpu_origin *origin) {
     lp_gpu_frame *frame = lp_gpu_frame_of(origin);
     if (list->is_muted) first = end; // it is still followed, to know when it is over
+    list->last_part = ++list->queue->newest;
+    if (list->parts == 0) list->first_part = list->last_part;
     if (list->may_overlap ||
-        !LP_PUSH(&list->queue->parts, (lp_gpu_part){list, first, end, *origin})) {
+        !LP_PUSH(&list->queue->parts, (lp_gpu_part){list, first, end, list->last_part, *origin})) {
         const uint32_t timers = lp_gpu_list_timers(list, first, end);
         lp_gpu_miss(gpu, LAPSE_GPU_UNRESOLVED, timers);
         if (frame) frame->has_gaps |= timers > 0;
@@ -66,34 +76,51 @@ static void add_part(lapse_gpu *gpu, lp_gpu_list *list, uint32_t first, uint32_t
     if (frame) frame->awaited++;
 }
 
+// Later work that has finished proves that it is over. With none, a run that keeps turning out to
+// have just finished has to do.
+static bool still_overlaps(lapse_gpu *gpu, lp_gpu_list *list) {
+    enum { CALM_LOOKS = 3 };
+    if (list->queue->newest > list->last_part) return list->queue->finished < list->last_part;
+    const bool is_new = lp_gpu_list_read(gpu, list) == LAPSE_GPU_READY &&
+                        list->blocks.items[0]->ticks[0] != list->seen_ticks;
+    if (is_new) list->seen_ticks = list->blocks.items[0]->ticks[0];
+    list->calm_looks = is_new ? list->calm_looks + 1 : 0;
+    return list->calm_looks < CALM_LOOKS;
+}
+
 // Makes its queries ready for another run.
 static void rewind_list(lapse_gpu *gpu, lp_gpu_list *list) {
     // Two runs at once write to the same queries, and there is no telling whose results are whose.
-    const bool was_pending = list->parts > 0 && !lp_gpu_settle(gpu, list);
-    list->may_overlap =
-        list->flags & LAPSE_GPU_SIMULTANEOUS &&
-        (was_pending || (list->may_overlap && list->queue->finished < list->submission));
-    for (size_t i = 0; i < list->blocks.count && !list->may_overlap && gpu->desc.ops.reset; i++)
+    const bool was_pending = !lp_gpu_settle(gpu, list);
+    if (was_pending) list->calm_looks = 0;
+    list->may_overlap = list->flags & LAPSE_GPU_SIMULTANEOUS && list->count > 0 &&
+                        (was_pending || (list->may_overlap && still_overlaps(gpu, list)));
+    for (size_t i = 0; lp_gpu_stamps_in(list, i) > 0 && !list->may_overlap && gpu->desc.ops.reset;
+         i++)
         gpu->desc.ops.reset(gpu->desc.self, NULL, list->blocks.items[i]->queries);
 }
 
 // False if this submission cannot be of the recording that lapse knows.
 static bool start_list(lapse_gpu *gpu, lp_gpu_queue *queue, lp_gpu_list *list,
                        const lp_gpu_origin *origin) {
-    if (list->queue && list->flags & LAPSE_GPU_ONCE) return false;
-    if (list->queue) rewind_list(gpu, list);
-    list->is_muted = list->queue && !lp_gpu_is_timing(gpu);
+    const bool is_again = list->queue != NULL;
+    if (is_again && list->flags & LAPSE_GPU_ONCE) return false;
+    if (is_again) rewind_list(gpu, list);
+    list->is_muted = is_again && !lp_gpu_is_timing(gpu);
     LP_PUT(&list->is_open, false);
     list->queue = queue;
-    list->submission = origin->submission;
-    list->frame = gpu->frame;
+    list->poll = gpu->polls;
     list->readiness = LAPSE_GPU_PENDING;
-    gpu->most_stamps =
-        LP_MAX(gpu->most_stamps, list->count + 2 * LP_MIN(list->dropped, UINT16_MAX));
-    lp_gpu_miss(gpu, LAPSE_GPU_DROPPED, list->is_muted ? 0 : list->dropped);
-    lp_gpu_miss(gpu, LAPSE_GPU_UNSUPPORTED, list->is_muted ? 0 : list->unsupported);
+    list->most_stamps =
+        LP_MAX(list->most_stamps, list->count + 2 * LP_MIN(list->dropped, UINT16_MAX));
+    gpu->most_stamps = LP_MAX(gpu->most_stamps, list->most_stamps);
+    if (!list->is_muted) {
+        lp_gpu_miss(gpu, LAPSE_GPU_DROPPED, list->dropped + (is_again ? list->skipped : 0));
+        lp_gpu_miss(gpu, LAPSE_GPU_UNSUPPORTED, list->unsupported);
+        if (list->count + list->dropped > 0) date_frame(origin);
+    }
     lp_gpu_frame *frame = lp_gpu_frame_of(origin);
-    if (frame) frame->has_gaps |= list->has_gaps || list->is_muted;
+    if (frame) frame->has_gaps |= list->has_gaps || (list->is_muted && list->count > 0);
     return true;
 }
 
@@ -114,9 +141,7 @@ static void submit_list(lapse_gpu *gpu, lp_gpu_queue *queue, lp_gpu_list *list,
 }
 
 static lp_gpu_origin next_origin(lapse_gpu *gpu, int64_t time, uint64_t cpu_frame) {
-    lp_gpu_origin origin = {++gpu->submissions, gpu->frame, .time = time};
-    origin.frame = lp_gpu_frame_join(gpu, &origin, cpu_frame);
-    return origin;
+    return (lp_gpu_origin){++gpu->submissions, gpu->frame, cpu_frame, time, lp_gpu_frame_join(gpu)};
 }
 
 void lapse_gpu_submit(lapse_gpu *gpu, void *queue, void *const *commands, size_t count) {

@@ -20,9 +20,8 @@ LP_NOINLINE static lp_gpu_list *find_list_slowly(lapse_gpu *gpu, const void *com
 // Null unless `commands` is being recorded.
 LP_INLINE lp_gpu_list *find_list(lapse_gpu *gpu, const void *commands) {
     if (gpu->current) return gpu->current;
-    lp_gpu_list *list = LP_GET(lp_gpu_bucket(gpu, commands));
-    if (LP_UNLIKELY(!list || !commands || LP_GET(&list->commands) != commands))
-        list = find_list_slowly(gpu, commands);
+    lp_gpu_list *list = lp_gpu_list_peek(gpu, commands);
+    if (LP_UNLIKELY(!list)) list = find_list_slowly(gpu, commands);
     return list && LP_PEEK(&list->is_open) ? list : NULL;
 }
 
@@ -63,8 +62,10 @@ LP_INLINE void add_stamp(const lapse_gpu *gpu, lp_gpu_list *list, void *commands
 
 LP_COLD static void refuse(lapse_gpu *gpu, lp_gpu_list *list, uint32_t site) {
     if (list) list->has_gaps = true;
-    if (!lp_gpu_is_timing(gpu)) return;
-    if (!list) {
+    if (!lp_gpu_is_timing(gpu)) {
+        if (list) list->skipped++;
+    } else if (!list) {
+        LP_PUT(&gpu->has_stray_pass, true);
         if (!gpu->desc.is_immediate) lp_count_misuse(LP_MISUSE_UNKNOWN_COMMANDS, site);
         lp_gpu_miss(gpu, LAPSE_GPU_DROPPED, 1);
     } else if (list->valid_bits == 0) {
@@ -124,6 +125,8 @@ void lapse_gpu_close_(lapse_gpu *gpu, void *commands, lapse_gpu_opened_ opened) 
             add_stamp(gpu, list, commands);
         }
         if (gpu->desc.ops.label) gpu->desc.ops.label(gpu->desc.self, commands, NULL);
+    } else if (opened.id != 0 && !gpu->desc.is_immediate) {
+        lp_count_misuse(LP_MISUSE_UNKNOWN_COMMANDS, opened.scope.token & LP_SITE_MASK);
     }
     lapse_end(opened.scope);
 }

@@ -70,9 +70,10 @@ static void land(lp_live *live, uint64_t age, const lp_gpu_sample *sample) {
     lapse_frame_record *record = lp_live_record(live, age);
     uint64_t *newest =
         sample->site ? &live->passes.newest_with_passes : &live->passes.newest_with_probe;
-    *newest = LP_MAX(*newest, live->frames - age);
+    if (!(sample->flags & LP_GPU_NO_TIME)) *newest = LP_MAX(*newest, live->frames - age);
     if (sample->site == 0) {
-        lp_gpu_add_probe(&record->gpu, &record->gpu_latency, sample);
+        lp_gpu_add_probe(&live->passes.devices, record->number, &record->gpu, &record->gpu_latency,
+                         sample);
         lp_live_note_gpu_time(live, record);
         return;
     }

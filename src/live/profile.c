@@ -241,8 +241,10 @@ uint64_t lp_live_age_of(const lp_live *live, uint64_t frame) {
 }
 
 void lp_live_note_gpu_time(lp_live *live, const lapse_frame_record *record) {
-    if (record->number < live->gpu_frame) return;
-    live->gpu_frame = record->number;
+    if (record->number < live->gpu_frame ||
+        (record->gpu == LAPSE_ABSENT && record->number > live->gpu_frame))
+        return;
+    live->gpu_frame = record->gpu != LAPSE_ABSENT ? record->number : 0;
     live->gpu = record->gpu;
     live->gpu_latency = record->gpu_latency;
 }

@@ -56,7 +56,8 @@ typedef LP_ARRAY(lp_pass_time) lp_pass_times; ///< Indexed like the names.
 typedef struct lp_passes {
     LP_ARRAY(uint32_t) names;
     lp_map places;
-    LP_ARRAY(lp_pass_times) frames;                 ///< A ring.
+    LP_ARRAY(lp_pass_times) frames; ///< A ring.
+    lp_gpu_devices devices;
     LP_ARRAY(lp_gpu_sample) waiting;                ///< For their frames to finish.
     uint64_t newest_with_probe, newest_with_passes; ///< Counting armed frames since the reset.
 } lp_passes;

@@ -66,6 +66,7 @@ static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
     if (!LP_RESERVE(&reader->gpu_samples, batch->count)) return false;
     for (const lp_gpu_sample *sample = batch->samples; sample < batch->samples + batch->count;
          sample++) {
+        if (sample->flags & LP_GPU_NO_TIME) continue;
         reader->gpu_samples.items[reader->gpu_samples.count++] =
             (lapse_gpu_sample){.submitted = sample->submitted,
                                .collected = sample->collected,

@@ -11,6 +11,10 @@ enum {
     LP_GPU_KINDS = LAPSE_GPU_RAY_TRACING + 1,
     LP_GPU_PLACED = 1,
     LP_GPU_REPEATED = 2, ///< It ran inside a pass of the same name, which holds its time already.
+    LP_GPU_SPANS =
+        4, ///< It spans submissions, and so holds any time that the GPU waited for the next.
+    LP_GPU_NO_TIME =
+        8, ///< No sample, but in a probe's place: some of its frame's passes are missing.
 };
 
 /// A lapse_gpu_sample, with sites for its names. A probe's `site` is zero.

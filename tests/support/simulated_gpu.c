@@ -151,11 +151,17 @@ void sim_pass(sim_gpu *sim, lapse_gpu_context parent, const char *name, sim_comm
     sim_work(sim, commands, ns);
 }
 
-int64_t sim_submit(sim_gpu *sim, sim_queue *queue, sim_commands *commands) {
-    lapse_gpu_submit(sim->gpu, queue, &(void *){commands}, 1);
+int64_t sim_submit_all(sim_gpu *sim, sim_queue *queue, sim_commands **all, size_t count) {
+    void *handles[8] = {0};
+    for (size_t i = 0; i < count; i++) handles[i] = all[i];
+    lapse_gpu_submit(sim->gpu, queue, handles, count);
     const int64_t start = wake(sim, queue);
-    run_step(sim, queue, &(sim_step){.secondary = commands});
+    for (size_t i = 0; i < count; i++) run_step(sim, queue, &(sim_step){.secondary = all[i]});
     return start;
+}
+
+int64_t sim_submit(sim_gpu *sim, sim_queue *queue, sim_commands *commands) {
+    return sim_submit_all(sim, queue, &commands, 1);
 }
 
 void sim_wait(const sim_queue *queue) {

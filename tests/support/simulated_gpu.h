@@ -61,6 +61,7 @@ void sim_pass(sim_gpu *sim, lapse_gpu_context parent, const char *name, sim_comm
 
 /// Tells lapse, and runs it. Returns when the GPU starts on it.
 int64_t sim_submit(sim_gpu *sim, sim_queue *queue, sim_commands *commands);
+int64_t sim_submit_all(sim_gpu *sim, sim_queue *queue, sim_commands **all, size_t count);
 
 /// Lets time pass until the queue is idle.
 void sim_wait(const sim_queue *queue);

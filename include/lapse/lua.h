@@ -1,0 +1,62 @@
+// For a host that embeds Lua. Link lapse::lua5.4, or lapse::lua5.1 for Lua 5.1 and LuaJIT. Scripts
+// then share the host's profiler. LAPSE_DISABLE has no effect here, since scripts need the module.
+//
+// Threads: the one that is using the Lua state. Each state has its own watchdog.
+
+#ifndef LAPSE_LUA_H
+#define LAPSE_LUA_H
+
+#include "lapse.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __GNUC__
+#define LAPSE_LUA_ENTRY_ __attribute__((visibility("default")))
+#else
+#define LAPSE_LUA_ENTRY_
+#endif
+
+struct lua_State;
+
+typedef void lapse_lua_alarm_fn(struct lua_State *L, const char *addon, void *user);
+
+/// Zero switches a limit off.
+typedef struct lapse_lua_watchdog {
+    int64_t instructions; ///< A call that runs more of them fails. At first 10,000,000.
+    int64_t budget;       ///< Nanoseconds for an add-on in one frame. At first 10 ms.
+    uint32_t frames;      ///< How many in a row it may be over that. At first 30.
+    /// Is called as the call that completes such a row returns. It must not raise a Lua error.
+    lapse_lua_alarm_fn *alarm;
+    void *user;
+} lapse_lua_watchdog;
+
+/// Pushes the module, and makes require("lapse") give it. Call it once the standard libraries are
+/// open and before any script runs, since it wraps pcall, xpcall and the coroutine functions.
+/// This and the next two may raise a Lua error if out of memory.
+LAPSE_LUA_ENTRY_ int luaopen_lapse(struct lua_State *L);
+
+/// Pushes a Profiling handle. A read-only one can read, and time its own scopes, and nothing else.
+void lapse_lua_push_profiling(struct lua_State *L, bool is_read_only);
+
+/// Returns the state's settings, to be changed in place. They last as long as the state.
+lapse_lua_watchdog *lapse_lua_watchdog_of(struct lua_State *L);
+
+/// lua_pcall, as work of `addon` in a `category` such as "events", under the watchdog. Scopes that
+/// the script leaves open end with it, and it can end no others. With a NULL `addon`, nobody is
+/// charged or watched.
+int lapse_lua_call(struct lua_State *L, const char *addon, const char *category, int arguments,
+                   int results, int handler);
+
+/// For a host that calls lua_resume itself: call the first just before and, if it returns true, the
+/// second just after. `L` is the thread that resumes. The second may raise an error if out of
+/// memory.
+bool lapse_lua_before_resume(struct lua_State *L, struct lua_State *coroutine);
+void lapse_lua_after_resume(struct lua_State *L, struct lua_State *coroutine);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

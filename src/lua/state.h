@@ -1,0 +1,159 @@
+// What the module keeps for one Lua state. It uses only the library's public headers, and only the
+// part of Lua's API that 5.1, 5.4 and LuaJIT share.
+
+#ifndef LP_LUA_STATE_H
+#define LP_LUA_STATE_H
+
+#include "model/array.h"
+#include "model/map.h"
+
+#include <lapse/lua.h>
+#include <lapse/read.h>
+#include <lauxlib.h>
+#include <lua.h>
+
+#if LUA_VERSION_NUM == 501
+#define lua_rawlen lua_objlen
+#endif
+
+#define LP_LUA_CHUNK "=lapse" // the name of wrappers.lua
+
+// Keys in Lua's registry. Being strings, they are the same in every copy of the module.
+#define LP_LUA_KEY(name) "lapse " LAPSE_VERSION " " name
+
+/// A scope that a script has begun. Its token is zero if it was not recorded.
+typedef struct lp_script_scope {
+    lapse_scope scope;
+    uint64_t serial;
+    uint64_t frame; ///< For a measure: when it was last known to be running.
+    lapse_key name;
+    uint32_t depth; ///< How many scopes of its level were open around it, the host's included.
+    bool is_measure;
+} lp_script_scope;
+
+typedef LP_ARRAY(lp_script_scope) lp_script_scopes;
+
+/// A coroutine that is running, or a host's call. No script reaches below the top level.
+typedef struct lp_script_level {
+    lua_State *thread; ///< Null for the first level.
+    size_t first;      ///< Of the scopes.
+    uint32_t base;     ///< The lapse_depth below it.
+    bool is_call;      ///< Only the host's call itself pops it.
+} lp_script_level;
+
+typedef struct lp_watched_call {
+    struct lp_watched_call *outer;
+    const char *addon;
+    int64_t limit, instructions; ///< The first is zero for none.
+    int64_t nested_time;
+} lp_watched_call;
+
+/// An add-on's time in the latest frame in which it ran.
+typedef struct lp_addon {
+    uint64_t frame;
+    int64_t time;
+    uint32_t frames_over; ///< In a row, up to that one.
+    bool is_over;
+} lp_addon;
+
+typedef struct lp_lua {
+    lp_script_scopes scopes;
+    lp_script_level level;
+    LP_ARRAY(lp_script_level) outer_levels;
+    uint64_t serial;
+    bool is_closed;  ///< Lua is closing, so nothing more may be allocated.
+    bool has_parked; ///< Whether any coroutine was ever suspended inside a scope.
+
+    lapse_lua_watchdog watchdog;
+    lp_watched_call *call;
+    LP_ARRAY(lp_addon) addons;
+    lp_map addon_places;
+
+    struct lp_lua_meter *meter; ///< Null if there was none to spare.
+    uint64_t sampled_frame, sampled_bytes;
+    double bytes_per_frame;
+} lp_lua;
+
+/// For the functions of lp_lua_add_functions.
+LP_INLINE lp_lua *lp_lua_upvalue(lua_State *L) {
+    return lua_touserdata(L, lua_upvalueindex(1));
+}
+
+// module.c
+/// Null if the module is not open.
+lp_lua *lp_lua_find(lua_State *L);
+
+// values.c
+/// Each function gets `lua` as its upvalue.
+void lp_lua_add_functions(lua_State *L, int table, lp_lua *lua, const luaL_Reg *functions);
+/// Pushes a new metatable, hidden from scripts, and keeps it in the registry.
+void lp_lua_new_class(lua_State *L, const char *key, const char *name);
+void lp_lua_set_class(lua_State *L, const char *key);
+/// These fill the table on top of the stack. What is absent gets no key.
+void lp_lua_set_ms(lua_State *L, const char *key, int64_t time);
+void lp_lua_set_number(lua_State *L, const char *key, double number);
+void lp_lua_set_count(lua_State *L, const char *key, uint64_t count);
+void lp_lua_set_text(lua_State *L, const char *key, const char *text);
+void lp_lua_set_flag(lua_State *L, const char *key, bool flag);
+/// A whole number becomes an integer, where Lua has those.
+void lp_lua_push_value(lua_State *L, double value);
+/// Pops a value onto the end of the array below it.
+void lp_lua_append(lua_State *L);
+/// Raises the message on top of the stack, at the place in a script that is running.
+int lp_lua_raise(lua_State *L);
+/// Lua's own checks would number the arguments of a verb wrongly, since its handle is gone.
+void lp_lua_check(lua_State *L, bool is_fine, const char *why);
+double lp_lua_check_number(lua_State *L, int index);
+/// A string that is not blank.
+const char *lp_lua_check_name(lua_State *L, int index);
+uint32_t lp_lua_check_count(lua_State *L, int index);
+void lp_lua_check_no_arguments(lua_State *L);
+/// Returns 0, for a function without results.
+int lp_lua_check_result(lua_State *L, lapse_result result);
+/// Pushes a box that frees its snapshot should a Lua error skip lp_lua_release.
+const void **lp_lua_hold(lua_State *L);
+/// Raises an error if the snapshot is null. Otherwise returns it.
+const void *lp_lua_check_held(lua_State *L, const void **box, const void *snapshot);
+/// Returns 1, for a function whose result is on top.
+int lp_lua_release(const void **box);
+void lp_lua_open_values(lua_State *L);
+
+// Each of these adds its functions to the tables at those absolute indices. `reads` and `writes`
+// are verbs of the handle, and `internals` is for wrappers.lua.
+typedef struct lp_lua_tables {
+    int module, reads, writes, internals;
+} lp_lua_tables;
+
+void lp_lua_open_scopes(lua_State *L, lp_lua *lua, lp_lua_tables to);
+void lp_lua_open_coroutines(lua_State *L, lp_lua *lua, lp_lua_tables to);
+void lp_lua_open_watchdog(lua_State *L, lp_lua *lua, lp_lua_tables to);
+void lp_lua_open_profile(lua_State *L, lp_lua *lua, lp_lua_tables to);
+void lp_lua_open_trees(lua_State *L, lp_lua *lua, lp_lua_tables to);
+void lp_lua_open_controls(lua_State *L, lp_lua *lua, lp_lua_tables to);
+
+// handle.c
+/// lp_lua_add_functions for verbs, which are not given the handle itself.
+void lp_lua_add_verbs(lua_State *L, int table, lp_lua *lua, const luaL_Reg *verbs);
+/// Makes both handles, and keeps them in the registry.
+void lp_lua_open_handles(lua_State *L, lp_lua *lua, lp_lua_tables from);
+
+// widgets.c
+void lp_lua_fill_widgets(lua_State *L, const lapse_profile *profile);
+
+// heap.c
+void lp_lua_heap_watch(lua_State *L, lp_lua *lua);
+void lp_lua_heap_unwatch(lua_State *L, lp_lua *lua);
+/// Call at any moment. Once in each frame is best.
+void lp_lua_heap_sample(lp_lua *lua);
+void lp_lua_heap_describe(lua_State *L, lp_lua *lua);
+
+// scopes.c
+/// Ends the measures that an error has left behind, where nothing of ours caught it. Of the calls
+/// to measure on Lua's stack, `unbegun` have no scope yet.
+void lp_lua_drop_dead_measures(lua_State *L, lp_lua *lua, size_t unbegun);
+
+// watchdog.c
+/// Puts a thread that is about to run, or to go on, under the present call's limit.
+void lp_lua_watch_thread(lp_lua *lua, lua_State *thread);
+
+#endif
