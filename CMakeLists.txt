@@ -60,7 +60,6 @@ function(lapse_find_lua library part package)
     add_library(lapse_host_${library} INTERFACE)
     target_include_directories(lapse_host_${library} SYSTEM INTERFACE ${LAPSE_${library}_INCLUDE_DIR}/${folder})
     target_link_libraries(lapse_host_${library} INTERFACE lapse_${part} ${LAPSE_${library}_LIBRARY})
-    
   endif()
 endfunction()
 

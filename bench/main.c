@@ -199,10 +199,10 @@ static double reported(const char *scope) {
     double figure = scope ? NAN : number_at(report, COMMAND("lost", "scopes"));
     yajl_val scopes = yajl_tree_get(report, COMMAND("scopes"), yajl_t_array);
     for (size_t i = 0; scope && scopes && i < scopes->u.array.len; i++) {
-        yajl_val row = scopes->u.array.values[i],
-                 name = yajl_tree_get(row, COMMAND("name"), yajl_t_string);
+        yajl_val entry = scopes->u.array.values[i],
+                 name = yajl_tree_get(entry, COMMAND("name"), yajl_t_string);
         if (name && strcmp(name->u.string, scope) == 0)
-            figure = number_at(row, COMMAND("total_ms"));
+            figure = number_at(entry, COMMAND("total_ms"));
     }
     yajl_tree_free(report);
     return figure;

@@ -77,6 +77,8 @@ endforeach()
 # Built here too, so that the linters see it.
 add_executable(consumer consumer/main.c)
 target_link_libraries(consumer PRIVATE lapse::opengl lapse::vulkan)
+add_executable(lua_consumer consumer/lua_host.c)
+target_link_libraries(lua_consumer PRIVATE lapse_host_lua5.4)
 if(NOT LAPSE_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJECT_BINARY_DIR})
 endif()

@@ -37,6 +37,13 @@ cmake -S "$source" -B consumer -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
 cmake --build consumer >/dev/null
 works consumer/consumer
 
+for version in 5.1 5.4; do
+    LUA_CPATH="prefix/lib/lua/$version/?.so" "lua$version" -e 'assert(require("lapse").frame() == 1)'
+    # shellcheck disable=SC2046
+    gcc "$source/lua_host.c" $(pkg-config --cflags --libs "lapse-lua$version" "lua$version") -o lua_host
+    ./lua_host
+done
+
 # A name that is not constant would stick at its first value, so it must not compile.
 printf '#include <lapse/lapse.h>\nvoid f(const char *name) { LAPSE_SCOPE(name); }\n' >bad.c
 for compiler in gcc 'g++ -x c++'; do
