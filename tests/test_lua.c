@@ -82,6 +82,10 @@ TEST(suspended_time_is_not_work) {
     assert_absent(run, "misuse.engine");
 }
 
+TEST(a_script_cannot_spoil_the_hosts_figures) {
+    lua_close(run_script("neighbours"));
+}
+
 TEST(the_watchdog_stops_and_tells) {
     lua_close(run_script("watchdog"));
 }
@@ -177,7 +181,8 @@ TEST(running_out_of_memory_leaks_and_unbalances_nothing) {
 
 RUN_TESTS(CASE(the_handle_keeps_its_rules), CASE(c_lua_and_the_command_agree),
           CASE(errors_never_unbalance_it), CASE(suspended_time_is_not_work),
-          CASE(the_watchdog_stops_and_tells), CASE(trees_counters_and_saving_are_there),
-          CASE(scopes_make_no_garbage_and_compile), CASE(random_scripts_keep_it_balanced),
+          CASE(a_script_cannot_spoil_the_hosts_figures), CASE(the_watchdog_stops_and_tells),
+          CASE(trees_counters_and_saving_are_there), CASE(scopes_make_no_garbage_and_compile),
+          CASE(random_scripts_keep_it_balanced),
           CASE(a_host_needs_no_set_up_and_keeps_its_allocator),
           CASE(running_out_of_memory_leaks_and_unbalances_nothing))

@@ -115,11 +115,11 @@ LAPSE_API bool lapse_gpu_has_timer(lapse_gpu_context context);
 
 /// Begins a pass on the GPU, and one of the same name on this thread, as lapse_begin_pass does.
 /// Passes nest, and a context may run any number of times in a frame.
-static inline lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context context, lapse_gpu_kind kind,
+static inline lapse_gpu_timer lapse_gpu_begin(lapse_gpu_context timed, lapse_gpu_kind kind,
                                               void *commands);
 
 /// lapse_gpu_begin for one pass into which the engine has merged several.
-static inline lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context context, lapse_gpu_kind kind,
+static inline lapse_gpu_timer lapse_gpu_begin_merged(lapse_gpu_context timed, lapse_gpu_kind kind,
                                                      void *commands, uint32_t logical_count);
 
 /// Ends a pass. Ending the same timer again does nothing.
@@ -162,7 +162,7 @@ LAPSE_API lapse_gpu_status lapse_gpu_status_read(lapse_gpu *gpu);
 
 // ---- The inline half, which lets a timer stay in registers ----
 
-LAPSE_FAST_API_ lapse_gpu_opened_ lapse_gpu_open_(lapse_gpu_context timed, lapse_gpu_kind kind,
+LAPSE_FAST_API_ lapse_gpu_opened_ lapse_gpu_open_(lapse_gpu_context context, lapse_gpu_kind kind,
                                                   void *commands, uint32_t logical_count);
 LAPSE_FAST_API_ void lapse_gpu_close_(lapse_gpu *gpu, void *commands, lapse_gpu_opened_ opened);
 

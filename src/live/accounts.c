@@ -5,6 +5,13 @@
 
 enum { MAX_ACCOUNTS = 1 << 16 };
 
+// A script's scope around the whole main loop does not make waiting and folding the console's work.
+static bool leaves_console(const lp_frame_node *node, const lp_frame_node *owner) {
+    return !(owner->site.flags & LP_SITE_OWNER) &&
+           !(node->site.flags & (LP_SITE_SCRIPT | LP_SITE_OWNER)) &&
+           (node->site.flags & LP_SITE_WAIT || node->site.name == lapse_key_find(LP_FOLDING_SCOPE));
+}
+
 int64_t lp_accounts_link(lp_frame_node *nodes, size_t count, uint32_t thread) {
     static const lp_frame_node top;
     int64_t idle = 0;
@@ -19,6 +26,8 @@ int64_t lp_accounts_link(lp_frame_node *nodes, size_t count, uint32_t thread) {
         node->owner_name = is_console             ? console
                            : node->owner == place ? node->site.name
                                                   : parent->owner_name;
+        if (node->owner && leaves_console(node, &nodes[node->owner - 1]))
+            node->owner = node->owner_name = 0;
         node->widget = node->site.flags & LP_SITE_WIDGET ? place : parent->widget;
         node->pass = node->site.flags & LP_SITE_PASS ? place : parent->pass;
         node->wait = node->site.flags & LP_SITE_WAIT ? place : parent->wait;

@@ -148,7 +148,7 @@ static void finish_frame(lp_live *live, uint64_t next_number, const lp_frame_tal
     if (live->overhead.clock_pair_ns == 0) lp_overhead_calibrate(&live->overhead);
     const int64_t start = lapse_now();
     const uint64_t frames_before = live->frames;
-    LAPSE_BEGIN(own_time, "(lapse: folding the last frame)");
+    LAPSE_BEGIN(own_time, LP_FOLDING_SCOPE);
     const bool is_fine = fold(live);
     const int64_t gpu_cost = (int64_t)atomic_exchange(&lp_joined->gpu_cost, 0);
 

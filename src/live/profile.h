@@ -74,6 +74,8 @@ typedef enum lp_tier {
     LP_TIER_GPU
 } lp_tier;
 
+#define LP_FOLDING_SCOPE "(lapse: folding the last frame)"
+
 enum { LP_MAX_WIDGET_PHASES = 8 };
 enum { LP_CONTROL_PERIOD = 64, LP_PERIODS_NEEDED = 16, LP_PERIODS_KEPT = 256 };
 

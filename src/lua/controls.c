@@ -36,7 +36,7 @@ static int is_enabled(lua_State *L) {
 }
 
 static int set_history(lua_State *L) {
-    const uint32_t frames = lp_lua_check_count(L, 1);
+    const uint32_t frames = (uint32_t)lp_lua_check_count(L, 1, UINT32_MAX);
     luaL_argcheck(L, frames >= 1 && frames <= LAPSE_MAX_HISTORY, 1, "it must be from 1 to 65536");
     return lp_lua_check_result(L, lapse_set_history(frames));
 }
@@ -63,7 +63,8 @@ static int mark(lua_State *L) {
 
 static int tally(lua_State *L) {
     const char *name = lp_lua_check_name(L, 1);
-    lapse_tally(lapse_key_register(name), lua_isnoneornil(L, 2) ? 1 : lp_lua_check_count(L, 2));
+    lapse_tally(lapse_key_register(name),
+                lua_isnoneornil(L, 2) ? 1 : (int64_t)lp_lua_check_count(L, 2, INT64_MAX));
     return 0;
 }
 

@@ -57,7 +57,7 @@ static bool enter(lua_State *L, lp_lua *lua) {
         lapse_fiber_enter(parked->fiber);
         move_scopes(&lua->scopes, &parked->scopes, 0);
     }
-    lp_lua_watch_thread(lua, coroutine);
+    lp_lua_watch_thread(lua, coroutine, lua_status(coroutine) != LUA_YIELD);
     return true;
 }
 
@@ -74,7 +74,7 @@ static void leave(lua_State *L, lp_lua *lua) {
         move_scopes(&parked->scopes, &lua->scopes, lua->level.first);
     }
     lp_script_pop_level(lua);
-    lp_lua_watch_thread(lua, L);
+    lp_lua_watch_thread(lua, L, false);
 }
 
 static int enter_coroutine(lua_State *L) {

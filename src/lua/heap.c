@@ -8,9 +8,9 @@
 #include <math.h>
 
 typedef struct lp_lua_meter {
-    _Atomic bool is_taken;
-    lua_Alloc allocate;
     _Alignas(64) uint64_t bytes;
+    lua_Alloc allocate;
+    _Atomic bool is_taken;
 } lp_lua_meter;
 
 enum { METERS = 16 };

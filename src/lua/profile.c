@@ -31,7 +31,8 @@ static void set_record(lua_State *L, const lapse_frame_record *frame, int64_t st
 }
 
 static int history(lua_State *L) {
-    const size_t wanted = lua_isnoneornil(L, 1) ? SIZE_MAX : lp_lua_check_count(L, 1);
+    const size_t wanted =
+        lua_isnoneornil(L, 1) ? SIZE_MAX : lp_lua_check_count(L, 1, LAPSE_MAX_HISTORY);
     lp_lua_check(L, lua_gettop(L) <= 1, "it takes only a count");
     const void **box = lp_lua_hold(L);
     size_t count = lapse_history(NULL, wanted);

@@ -50,8 +50,8 @@ static double key_for(lua_State *L, lp_script_role role, int level) {
     lua_Debug caller = {0};
     if (lua_getstack(L, level, &caller) && lua_getinfo(L, "Sl", &caller) && caller.currentline > 0)
         file = caller.source[0] == '@' ? caller.source + 1 : caller.short_src;
-    return lp_script_key(role, lapse_key_register(name),
-                         lapse_key_in_script(name, file, file ? (uint32_t)caller.currentline : 0));
+    const lapse_key site = lapse_key_in_script(name, file, file ? (uint32_t)caller.currentline : 0);
+    return lp_script_key(role, lapse_key_find(lapse_key_name(site)), site);
 }
 
 static int new_scope(lua_State *L, lp_script_role role) {
@@ -103,8 +103,7 @@ void lp_lua_drop_dead_measures(lua_State *L, lp_lua *lua, size_t unbegun) {
 
 static int measure_key(lua_State *L) {
     if (lua_type(L, 1) != LUA_TSTRING || !lua_isfunction(L, 2) ||
-        lapse_key_register(lua_tostring(L, 1)) == 0) {
-
+        lp_lua_is_blank(lua_tostring(L, 1))) {
         lua_pushliteral(L, "measure takes a name and a function, as in profiling:measure(\"path\", "
                            "find_path, ...)");
         lp_lua_raise(L);

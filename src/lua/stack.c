@@ -15,6 +15,10 @@ LP_INLINE lapse_key field_of(double key, int field) {
     return (lapse_key)((int64_t)key >> field * KEY_BITS) % (1 << KEY_BITS);
 }
 
+LP_INLINE uint32_t role_and_name(double key) {
+    return (uint32_t)((int64_t)key >> KEY_BITS);
+}
+
 lapse_key lp_script_key_name(double key) {
     return field_of(key, 1);
 }
@@ -63,7 +67,7 @@ LP_INLINE lp_script_scope *push(lp_lua *lua, double key, bool is_measure) {
         return NULL;
     lp_script_scope *scope = &lua->scopes.items[lua->scopes.count++];
     scope->serial = lua->serial;
-    scope->name = field_of(key, 1);
+    scope->role_and_name = role_and_name(key);
     scope->depth = depth;
     scope->is_measure = is_measure;
     scope->scope =
@@ -117,7 +121,8 @@ void lp_script_begin(lp_lua *lua, double key) {
 void lp_script_finish(lp_lua *lua, double key) {
     const uint32_t depth = catch_up(lua);
     for (size_t at = lua->scopes.count; at-- > lua->level.first;) {
-        if (lua->scopes.items[at].name != field_of(key, 1) || lua->scopes.items[at].is_measure)
+        if (lua->scopes.items[at].role_and_name != role_and_name(key) ||
+            lua->scopes.items[at].is_measure)
             continue;
         end(lua, at, depth);
         return;
@@ -145,8 +150,8 @@ void lp_script_end_measure(lp_lua *lua, double serial) {
     const uint32_t depth = catch_up(lua);
     for (size_t at = lua->scopes.count; at-- > lua->level.first;) {
         if (lua->scopes.items[at].serial != (uint64_t)(int64_t)serial) continue;
-        lua->scopes.items[at].is_measure =
-            false; // should it have to stay open, it is now a forgotten one
+        // Should it have to stay open, it is now a forgotten one.
+        lua->scopes.items[at].is_measure = false;
         end(lua, at, depth);
         return;
     }

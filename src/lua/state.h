@@ -26,7 +26,7 @@ typedef struct lp_script_scope {
     lapse_scope scope;
     uint64_t serial;
     uint64_t frame; ///< For a measure: when it was last known to be running.
-    lapse_key name;
+    uint32_t role_and_name;
     uint32_t depth; ///< How many scopes of its level were open around it, the host's included.
     bool is_measure;
 } lp_script_scope;
@@ -105,8 +105,9 @@ int lp_lua_raise(lua_State *L);
 void lp_lua_check(lua_State *L, bool is_fine, const char *why);
 double lp_lua_check_number(lua_State *L, int index);
 /// A string that is not blank.
+bool lp_lua_is_blank(const char *name);
 const char *lp_lua_check_name(lua_State *L, int index);
-uint32_t lp_lua_check_count(lua_State *L, int index);
+uint64_t lp_lua_check_count(lua_State *L, int index, uint64_t most);
 void lp_lua_check_no_arguments(lua_State *L);
 /// Returns 0, for a function without results.
 int lp_lua_check_result(lua_State *L, lapse_result result);
@@ -154,6 +155,6 @@ void lp_lua_drop_dead_measures(lua_State *L, lp_lua *lua, size_t unbegun);
 
 // watchdog.c
 /// Puts a thread that is about to run, or to go on, under the present call's limit.
-void lp_lua_watch_thread(lp_lua *lua, lua_State *thread);
+void lp_lua_watch_thread(lp_lua *lua, lua_State *thread, bool is_new);
 
 #endif

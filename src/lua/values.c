@@ -102,19 +102,22 @@ double lp_lua_check_number(lua_State *L, int index) {
     return lua_tonumber(L, index);
 }
 
+bool lp_lua_is_blank(const char *name) {
+    return name[strspn(name, " \t\n\v\f\r")] == '\0';
+}
+
 const char *lp_lua_check_name(lua_State *L, int index) {
     const char *name = lua_type(L, index) == LUA_TSTRING ? lua_tostring(L, index) : "";
-    lp_lua_check(L, name[strspn(name, " \t\n\v\f\r")] != '\0',
-                 "a name is a string that is not blank");
+    lp_lua_check(L, !lp_lua_is_blank(name), "a name is a string that is not blank");
     return name;
 }
 
-uint32_t lp_lua_check_count(lua_State *L, int index) {
+uint64_t lp_lua_check_count(lua_State *L, int index, uint64_t most) {
     const double number = lp_lua_check_number(L, index);
-    if (number >= UINT32_MAX) return UINT32_MAX;
-    lp_lua_check(L, number >= 0 && number == (uint32_t)number,
+    if (number >= (double)most) return most;
+    lp_lua_check(L, number >= 0 && number == (double)(uint64_t)number,
                  "a count is a whole number that is not negative");
-    return (uint32_t)number;
+    return (uint64_t)number;
 }
 
 void lp_lua_check_no_arguments(lua_State *L) {

@@ -5,9 +5,8 @@
 #define ALARM LP_LUA_KEY("alarm")
 
 enum {
-    STEP = 1000, // instructions between two hooks
-    ENTRY_COST =
-        50 // for a switch of coroutine or a nested call, which may end before its first hook
+    STEP = 1000,    // instructions between two hooks
+    ENTRY_COST = 50 // for a new coroutine or a nested call, which may end before its first hook
 };
 
 static bool is_spent(const lp_watched_call *call) {
@@ -39,10 +38,11 @@ static void count_instructions(lua_State *L, lua_Debug *unused) {
     lp_lua_raise(L);
 }
 
-void lp_lua_watch_thread(lp_lua *lua, lua_State *thread) {
+void lp_lua_watch_thread(lp_lua *lua, lua_State *thread, bool is_new) {
     if (!lua->call || lua->call->limit <= 0) return;
-    lua->call->instructions += ENTRY_COST;
-    set_step(thread, lua->call);
+    if (is_new) lua->call->instructions += ENTRY_COST;
+    const lua_Hook hook = lua_gethook(thread);
+    if (!hook || hook == count_instructions) set_step(thread, lua->call); // a debugger's stays
 }
 
 // Returns whether that completes a row of frames over the budget.
@@ -176,8 +176,8 @@ static int set_watchdog(lua_State *L) {
             wanted.budget = (int64_t)(amount * 1e6);
         } else if (is_number && strcmp(key, "frames") == 0) {
             wanted.frames = (uint32_t)LP_MIN(amount, UINT32_MAX);
-        } else if (lua_isfunction(L, -1) && strcmp(key, "alarm") == 0) {
-            wanted.alarm = raise_alarm;
+        } else if ((lua_isfunction(L, -1) || !lua_toboolean(L, -1)) && strcmp(key, "alarm") == 0) {
+            wanted.alarm = lua_toboolean(L, -1) ? raise_alarm : NULL;
             lua_pushvalue(L, -1);
             lua_setfield(L, LUA_REGISTRYINDEX, ALARM);
         } else {

@@ -46,25 +46,26 @@ local function after_protected_call(at, ok, ...)
   return ok, ...
 end
 
-local plain_pcall, plain_xpcall, is_call_spent = pcall, xpcall, c.is_call_spent
+-- Lua's own functions keep their names here, since its messages use them.
+local pcall, xpcall, is_call_spent = pcall, xpcall, c.is_call_spent
 
 function _G.pcall(...)
   local at = mark()
-  return after_protected_call(at, plain_pcall(...))
+  return after_protected_call(at, pcall(...))
 end
 
 -- Lua runs the handler of a hook's error with hooks off, where a loop could not be stopped.
-local function unless_spent(handler)
-  return function(problem)
+local function with_careful_handler(work, handler, ...)
+  return work, type(handler) == "function" and function(problem)
     if is_call_spent() then return problem end
     return handler(problem)
-  end
+  end or handler, ...
 end
 
-function _G.xpcall(work, handler, ...)
+function _G.xpcall(...)
   local at = mark()
-  if at < 0 and type(handler) == "function" then handler = unless_spent(handler) end
-  return after_protected_call(at, plain_xpcall(work, handler, ...))
+  if at < 0 then return after_protected_call(at, xpcall(with_careful_handler(...))) end
+  return after_protected_call(at, xpcall(...))
 end
 
 -- Coroutines
@@ -74,10 +75,10 @@ local function after_running(thread, ...)
   return ...
 end
 
-local function watched(run)
+local function watched(resume)
   return function(thread, ...)
-    if not enter(thread) then return run(thread, ...) end
-    return after_running(thread, run(thread, ...))
+    if not enter(thread) then return resume(thread, ...) end
+    return after_running(thread, resume(thread, ...))
   end
 end
 
@@ -94,7 +95,7 @@ if coroutine then
       local is_closed, later_problem = close(thread)
       if not is_closed then problem = later_problem end
     end
-    error(problem, caller)
+    error(problem, (jit and type(problem) ~= "string") and 0 or caller)
   end
 
   coroutine.resume, coroutine.close = resume, close

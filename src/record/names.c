@@ -3,10 +3,12 @@
 _Static_assert((int)LAPSE_SITE_BLOCK_ == LP_SITE_BLOCK && (int)LAPSE_SITE_HOT_ == LP_SITE_HOT,
                "site flags are copied as they are");
 
-// Two budgets, so that a flood of generated names cannot crowd out the sites in the source.
+// Apart, so that generated names cannot crowd out the sites in the source, nor scripts the host.
 // A site with a name and a file of its own takes three entries.
-static const lp_name_budget site_budget = {(size_t)3 << 17, (size_t)32 << 20};
-static const lp_name_budget run_time_budget = {(size_t)1 << 17, (size_t)16 << 20};
+static const lp_name_budget budgets[LP_NAME_ORIGINS] = {
+    [LP_FROM_SOURCE] = {(size_t)3 << 17, (size_t)32 << 20},
+    [LP_FROM_RUN_TIME] = {(size_t)1 << 17, (size_t)16 << 20},
+    [LP_FROM_SCRIPT] = {(size_t)1 << 18, (size_t)16 << 20}};
 
 enum { FIRST_TABLE_SLOTS = 1024, MAX_SEGMENT_BYTES = 1 << 20 };
 
@@ -63,15 +65,15 @@ static const lp_name_entry *copy_to_arena(lp_recorder *recorder, uint32_t id, co
 
 // Zero if there is no room. Under the lock.
 static uint32_t find_or_add(lp_recorder *recorder, const char *bytes, size_t length, bool is_site,
-                            bool at_run_time) {
+                            lp_name_origin origin) {
     lp_names *names = &recorder->names;
     uint32_t id = lp_name_find(names, bytes, length, is_site);
     if (id != 0) return id;
 
-    const lp_name_budget *budget = at_run_time ? &run_time_budget : &site_budget;
-    lp_name_budget *spent = at_run_time ? &names->spent_at_run_time : &names->spent_by_sites;
+    const lp_name_budget *budget = &budgets[origin];
+    lp_name_budget *spent = &names->spent[origin];
     if (spent->entries == budget->entries || spent->bytes + length > budget->bytes) {
-        if (at_run_time) LP_PUT(&names->refuses_run_time_names, true);
+        LP_PUT(&names->refuses[origin], true);
         return 0;
     }
     id = LP_PEEK(&names->count) + 1;
@@ -95,8 +97,9 @@ bool lp_names_start(lp_recorder *recorder) {
         if (!copy_to_arena(recorder, id, entry->bytes, entry->length, entry->is_site)) return false;
     }
     static const char overflow[] = "(too many names)", blank[] = "(no name)";
-    return find_or_add(recorder, overflow, sizeof overflow - 1, false, false) == LP_NAME_OVERFLOW &&
-           find_or_add(recorder, blank, sizeof blank - 1, false, false) == LP_NAME_BLANK;
+    return find_or_add(recorder, overflow, sizeof overflow - 1, false, LP_FROM_SOURCE) ==
+               LP_NAME_OVERFLOW &&
+           find_or_add(recorder, blank, sizeof blank - 1, false, LP_FROM_SOURCE) == LP_NAME_BLANK;
 }
 
 size_t lp_text_length(const char *text, size_t limit) {
@@ -119,7 +122,8 @@ static uint32_t or_overflow(uint32_t id) {
 }
 
 static uint32_t add_source_text(lp_recorder *recorder, const char *text) {
-    return find_or_add(recorder, text, lp_text_length(text, LP_MAX_TEXT_BYTES), false, false);
+    return find_or_add(recorder, text, lp_text_length(text, LP_MAX_TEXT_BYTES), false,
+                       LP_FROM_SOURCE);
 }
 
 uint32_t lp_site_register(lapse_site_ *site) {
@@ -133,7 +137,8 @@ uint32_t lp_site_register(lapse_site_ *site) {
                           .file = add_source_text(recorder, site->file),
                           .line = site->line,
                           .flags = site->flags};
-    if (copy.name != 0) id = find_or_add(recorder, (const char *)&copy, sizeof copy, true, false);
+    if (copy.name != 0)
+        id = find_or_add(recorder, (const char *)&copy, sizeof copy, true, LP_FROM_SOURCE);
     lp_recorder_unlock(recorder);
 
     id = or_overflow(id);
@@ -143,29 +148,34 @@ uint32_t lp_site_register(lapse_site_ *site) {
 }
 
 // Zero, and counted, if there is no room.
-LP_INLINE uint32_t register_at_run_time(const char *bytes, size_t length, bool is_site) {
+LP_INLINE uint32_t register_at_run_time(const char *bytes, size_t length, bool is_site,
+                                        lp_name_origin origin) {
     lp_recorder *recorder = lp_recorder_get();
     if (!recorder) return 0;
     uint32_t id = lp_name_find(&recorder->names, bytes, length, is_site);
-    if (id == 0 && !LP_GET(&recorder->names.refuses_run_time_names) && lp_recorder_enter()) {
-        id = find_or_add(recorder, bytes, length, is_site, true);
+    if (id == 0 && !LP_GET(&recorder->names.refuses[origin]) && lp_recorder_enter()) {
+        id = find_or_add(recorder, bytes, length, is_site, origin);
         lp_recorder_unlock(recorder);
     }
     if (id == 0) lp_count_refusal(LP_REFUSED_NAMES);
     return id;
 }
 
-uint32_t lp_name_register(const char *name) {
-    if (is_blank(name)) {
-        lp_count_misuse(LP_MISUSE_NO_NAME, LP_NAME_BLANK);
-        return LP_NAME_BLANK;
-    }
-    const uint32_t id = register_at_run_time(name, lp_text_length(name, LP_MAX_TEXT_BYTES), false);
+LP_INLINE uint32_t register_text(const char *text, lp_name_origin origin) {
+    if (is_blank(text)) return 0;
+    const uint32_t id =
+        register_at_run_time(text, lp_text_length(text, LP_MAX_TEXT_BYTES), false, origin);
     return id ? id : LP_NAME_OVERFLOW;
 }
 
+uint32_t lp_name_register(const char *name) {
+    const uint32_t id = lapse_key_register(name);
+    if (id == 0) lp_count_misuse(LP_MISUSE_NO_NAME, LP_NAME_BLANK);
+    return id ? id : LP_NAME_BLANK;
+}
+
 uint32_t lp_site_register_at_run_time(lp_site site) {
-    return register_at_run_time((const char *)&site, sizeof site, true);
+    return register_at_run_time((const char *)&site, sizeof site, true, LP_FROM_RUN_TIME);
 }
 
 lp_site lp_name_site(uint32_t id) {
@@ -176,12 +186,15 @@ lp_site lp_name_site(uint32_t id) {
 }
 
 lapse_key lapse_key_register(const char *name) {
-    return is_blank(name) ? 0 : lp_name_register(name);
+    return register_text(name, LP_FROM_RUN_TIME);
 }
 
 lapse_key lapse_key_in_script(const char *name, const char *file, uint32_t line) {
-    const lp_site site = {lapse_key_register(name), lapse_key_register(file), line, LP_SITE_SCRIPT};
-    const uint32_t id = site.name != 0 ? lp_site_register_at_run_time(site) : 0;
+    const lp_site site = {register_text(name, LP_FROM_SCRIPT), register_text(file, LP_FROM_SCRIPT),
+                          line, LP_SITE_SCRIPT};
+    const uint32_t id = site.name != 0 ? register_at_run_time((const char *)&site, sizeof site,
+                                                              true, LP_FROM_SCRIPT)
+                                       : 0;
     return id ? id : site.name;
 }
 

@@ -34,6 +34,13 @@ typedef struct lp_name_table {
     _Atomic(const lp_name_entry *) slots[];
 } lp_name_table;
 
+typedef enum lp_name_origin {
+    LP_FROM_SOURCE,
+    LP_FROM_RUN_TIME,
+    LP_FROM_SCRIPT,
+    LP_NAME_ORIGINS
+} lp_name_origin;
+
 typedef struct lp_name_budget {
     size_t entries, bytes;
 } lp_name_budget;
@@ -46,9 +53,9 @@ enum {
 typedef struct lp_names {
     _Atomic(lp_name_table *) table;
     _Atomic uint32_t count;
-    _Atomic bool refuses_run_time_names;
+    _Atomic bool refuses[LP_NAME_ORIGINS];
     const lp_name_entry **by_id[LP_NAME_PAGES];
-    lp_name_budget spent_by_sites, spent_at_run_time;
+    lp_name_budget spent[LP_NAME_ORIGINS];
     lp_arena_names *segment;
     size_t segment_bytes;
 } lp_names;

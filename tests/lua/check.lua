@@ -2,6 +2,8 @@
 
 local check = {}
 
+local function is_near(a, b) return type(a) == "number" and type(b) == "number" and math.abs(a - b) < 1e-9 end
+
 local function difference(actual, expected, path)
   if type(actual) == "table" and type(expected) == "table" then
     for key, value in pairs(expected) do
@@ -11,7 +13,7 @@ local function difference(actual, expected, path)
     for key in pairs(actual) do
       if expected[key] == nil then return path .. " has the extra key " .. tostring(key) end
     end
-  elseif actual ~= expected and not (type(actual) == "number" and math.abs(actual - (tonumber(expected) or 0 / 0)) < 1e-9) then
+  elseif actual ~= expected and not is_near(actual, expected) then
     return path .. " is " .. tostring(actual) .. ", not " .. tostring(expected)
   end
 end

@@ -38,6 +38,10 @@ for _, work in ipairs({
   check.has(assert_stopped(work), "more than 100000 instructions")
 end
 
+assert(lapse.call("iterates", "events", function()
+  for _ in coroutine.wrap(function() for i = 1, 1500 do coroutine.yield(i) end end) do host.pass(0) end
+end))
+
 -- Each call has its own allowance, and nothing is left of it afterwards.
 local lives_on
 assert(lapse.call("outer", "events", function()

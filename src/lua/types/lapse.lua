@@ -181,7 +181,7 @@
 ---@field instructions? integer
 ---@field budgetMs? number
 ---@field frames? integer
----@field alarm? fun(addon: string)
+---@field alarm? fun(addon: string)|false
 
 ---@class lapse
 ---@field version string
