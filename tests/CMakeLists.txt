@@ -6,7 +6,13 @@ lapse_find(z zlib.h zlib1g-dev REQUIRED)
 add_executable(subject programs/subject.c)
 target_link_libraries(subject PRIVATE lapse::shared lapse_internal Threads::Threads)
 add_executable(bare_host programs/bare_host.c)
-target_link_libraries(bare_host PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(bare_host PRIVATE lapse_internal Threads::Threads ${CMAKE_DL_LIBS})
+foreach(kind shared static)
+  add_executable(${kind}_guest programs/guest.c)
+  target_link_libraries(${kind}_guest PRIVATE lapse::${kind} lapse_internal Threads::Threads)
+endforeach()
+add_executable(own_malloc programs/own_malloc.c)
+target_link_libraries(own_malloc PRIVATE lapse::static)
 
 # One plug-in links the static library. The other builds it again, without zstd.
 get_target_property(library_sources lapse_static SOURCES)
@@ -29,6 +35,8 @@ target_link_libraries(support PUBLIC lapse_reading lapse_cmocka lapse_z Threads:
 target_compile_definitions(support PUBLIC
   LAPSE_COMMAND="$<TARGET_FILE:lapse_cli>" GAME="$<TARGET_FILE:game>"
   SUBJECT="$<TARGET_FILE:subject>" BARE_HOST="$<TARGET_FILE:bare_host>"
+  GUEST="$<TARGET_FILE:shared_guest>" STATIC_GUEST="$<TARGET_FILE:static_guest>"
+  OWN_MALLOC="$<TARGET_FILE:own_malloc>"
   PLUGIN_A="$<TARGET_FILE:plugin_a>" PLUGIN_B="$<TARGET_FILE:plugin_b>"
   EXAMPLES="$<TARGET_FILE_DIR:game>"
   FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
@@ -40,8 +48,9 @@ function(add_suite name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-foreach(name capture clock collect export fibers gpu_clocks gpu_outputs gpu_queues gpu_timers
-             hitches host hot misuse names perfetto profile properties record report threads trees)
+foreach(name black_box capture clock collect export fibers gpu_clocks gpu_outputs gpu_queues gpu_timers
+             hitches host hot keep_hitches keep_run misuse names perfetto profile properties record
+             report threads trees)
   add_suite(${name})
 endforeach()
 target_link_options(test_gpu_timers PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)

@@ -123,7 +123,7 @@ static int64_t read_all_of(const char *bytes, size_t size, lp_capture *capture) 
         FILE *out = fopen("/dev/null", "w");
         assert_true(lp_report_text(out, &run, (lp_report_options){0}) &&
                     lp_report_json(out, &run, (lp_report_options){.shows_tree = true}));
-        nowhere.handle = fileno(out);
+        nowhere.file.handle = fileno(out);
         buffer.output = &nowhere;
         lp_trace trace = {size % 2 ? &lp_perfetto_format : &lp_chrome_format, &buffer, .origin = 0};
         if (run.analysis.threads.count > 0 && run.analysis.threads.items[0].scopes < 1000)

@@ -107,6 +107,42 @@ TEST(an_injected_clock_that_steps_back_gives_no_negative_time) {
     assert_int_equal(lapse_set_clock(machine_ns, NULL), LAPSE_ERR_STATE);
 }
 
+// Read as it goes, or only afterwards; with frames, or with nothing that checks the clock.
+static void assert_suspends_take_no_time(bool reads_along, bool has_frames) {
+    assert_ok(lp_clock_simulate(machine_ns, machine_ticks, true, NULL));
+    run_frames(3);
+    if (reads_along) collect_own();
+    size_t seen = reads_along ? 3 : 0;
+    for (int frame = 0; frame < 300; frame++) {
+        if (has_frames) lapse_frame();
+        const lapse_scope scope = lapse_begin_named("work");
+        elapse(4 * MS);
+        if (frame == 150 || (has_frames && frame == 298)) machine.ticks += DAY * 3;
+        elapse(6 * MS);
+        lapse_end(scope);
+        if (!reads_along && frame < 299) continue;
+        const lapse_thread_samples own = collect_own();
+        for (size_t i = 0; i < own.count; i++, seen++) {
+            assert_near((double)own.samples[i].duration, 10 * MS, 20);
+            assert_near((double)(own.samples[i].begin - 5 * DAY), (int64_t)seen * 10 * MS, 20);
+        }
+    }
+    assert_int_equal(seen, 303);
+    assert_int_equal(length_at(save_and_report(), "hitches"), 0);
+}
+
+TEST(a_suspend_takes_no_time) {
+    assert_suspends_take_no_time(false, true);
+}
+
+TEST(a_suspend_takes_no_time_for_a_live_reader) {
+    assert_suspends_take_no_time(true, false);
+}
+
+TEST(a_suspend_takes_no_time_without_frames) {
+    assert_suspends_take_no_time(false, false);
+}
+
 TEST(a_drifting_counter_stays_true_for_a_month) {
     enum { MINUTES = 30 * 24 * 60 };
     assert_ok(lp_clock_simulate(machine_ns, machine_ticks, true, NULL));
@@ -158,6 +194,8 @@ RUN_TESTS(CASE(a_counter_that_is_not_steady_is_not_used),
           CASE(a_counter_that_steps_back_inside_a_scope_is_dropped),
           CASE(a_step_back_between_scopes_is_caught_at_the_next_frame),
           CASE(an_injected_clock_that_steps_back_gives_no_negative_time),
+          CASE(a_suspend_takes_no_time), CASE(a_suspend_takes_no_time_for_a_live_reader),
+          CASE(a_suspend_takes_no_time_without_frames),
           CASE(a_drifting_counter_stays_true_for_a_month),
           CASE(the_real_clock_agrees_with_lapse_now),
           CASE(the_environment_can_ask_for_the_monotonic_clock))

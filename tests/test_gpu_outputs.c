@@ -65,7 +65,7 @@ typedef struct game {
 } game;
 
 static game *start_game(void) {
-    game *self = keep(calloc(1, sizeof *self));
+    game *self = keep(lapse_alloc(sizeof *self));
     self->sim.latency = 100 * US;
     sim_start(&self->sim);
     return self;

@@ -97,6 +97,9 @@ TEST(trees_counters_and_saving_are_there) {
     assert_number(run, "counters.ships.avg", 3);
     assert_number(run, "marks.docked.count", 1);
     assert_text(run, "process.labels.map", "harbour");
+    assert_number(report("hitches"), "causes.pathfind.count", 2);
+    assert_number(report("hitches"), "causes.done.count", 1);
+    assert_number(report("whole.lapse"), "frames.loading", 1);
 }
 
 TEST(scopes_make_no_garbage_and_compile) {

@@ -32,7 +32,7 @@ static answers ask(const char *trace, const char **own_queries) {
     if (result.status != 0) fail_msg("%s", result.err);
 
     answers all = {0};
-    char *rest = NULL, *lines = keep(strdup(result.out));
+    char *rest = NULL, *lines = (char *)result.out;
     for (size_t i = 0; i < count; i++)
         all.rows[i] = parse_json(strtok_r(i ? NULL : lines, "\n", &rest));
     if (length_at(all.rows[PROBLEMS], "") > 0)

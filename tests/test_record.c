@@ -17,7 +17,7 @@ static void use_own_temporary_folder(void) {
 }
 
 static const char *as_text(pid_t pid) {
-    char *text = keep(malloc(16));
+    char *text = keep(lapse_alloc(16));
     snprintf(text, 16, "%d", (int)pid);
     return text;
 }

@@ -222,7 +222,7 @@ TEST(bad_options_are_named) {
     assert_refused(lapse("report"), "give one capture file");
     assert_refused(lapse("report", "run.lapse", "run.lapse"), "give one capture file");
     assert_refused(lapse("report", "missing.lapse"), "missing.lapse: No such file");
-    assert_refused(lapse("report", "."), "a folder");
+    assert_refused(lapse("export", ".", "-o", "a.json"), "a folder");
     assert_refused(lapse("report", "run.lapse", "--jsno"), "--jsno: unknown option");
     assert_refused(lapse("report", "run.lapse", "--frame", "11"), "frames 1 to 10");
     assert_refused(lapse("report", "run.lapse", "--frames", "5-2"), "ends before it starts");

@@ -198,7 +198,7 @@ static void *record_once(void *name) {
 }
 
 TEST(the_rings_of_exited_threads_are_reused) {
-    enum { THREADS = 6000 };
+    enum { THREADS = 10000 };
     use_fake_clock();
     stream_start("streamed.lapse");
     double mib_early = 0;
@@ -217,8 +217,8 @@ TEST(the_rings_of_exited_threads_are_reused) {
     assert_int_equal(length_at(all, "scopes"), THREADS + 1);
     assert_number(all, "scopes.hot.calls", THREADS);
     assert_number(all, "counters.threads.count", THREADS);
-    assert_text(tree, "tree.thread 5999.thread", "thread 5999");
-    assert_text(tree, "tree.thread 4000.thread", "thread 4000");
+    assert_text(tree, "tree.thread 9999.thread", "thread 9999");
+    assert_text(tree, "tree.thread 8000.thread", "thread 8000");
     assert_text(tree, "tree.thread 0.thread", "(exited threads)");
 }
 

@@ -38,6 +38,7 @@ LAPSE_INLINE_ void lapse_label(const char *name, const char *value) { (void)name
 LAPSE_INLINE_ uint64_t lapse_frame(void) { return 0; }
 LAPSE_INLINE_ uint64_t lapse_frame_named(const char *stream) { (void)stream; return 0; }
 LAPSE_INLINE_ uint64_t lapse_frame_index(void) { return 0; }
+LAPSE_INLINE_ void lapse_set_loading(bool is_loading) { (void)is_loading; }
 LAPSE_INLINE_ void lapse_set_enabled(bool enabled) { (void)enabled; }
 LAPSE_INLINE_ void lapse_set_armed(bool armed) { (void)armed; }
 LAPSE_INLINE_ bool lapse_is_armed(void) { return false; }

@@ -78,7 +78,7 @@ LAPSE_INLINE_ void lapse_end_block_(const lapse_scope *scope) {
 #if defined(__GNUC__) && defined(__ELF__)
 
 // The thread's last tally for each site, or null. A call would be half of a hot scope's cost.
-extern LAPSE_API __thread lapse_tally_ **lapse_tallies_ __attribute__((tls_model("initial-exec")));
+extern LAPSE_API __thread lapse_tally_ **lapse_tallies_;
 
 LAPSE_INLINE_ bool lapse_hot_count_inline_(const lapse_site_ *site) {
     const uint32_t id = LAPSE_PEEK_(&site->id);

@@ -22,7 +22,8 @@ typedef struct lapse_scope {
 /// A registered name, good for the life of the process. Zero is no key.
 typedef uint32_t lapse_key;
 
-/// Returns the time in nanoseconds. It is called from every thread that records.
+/// Returns the time in nanoseconds. It is called from every thread that records, and from lapse's
+/// own.
 typedef int64_t lapse_clock_fn(void *user);
 
 typedef enum lapse_result {
@@ -142,6 +143,10 @@ LAPSE_API uint64_t lapse_frame_named(const char *stream);
 /// Returns the index of the frame that lapse_frame last started, or zero before the first.
 LAPSE_API uint64_t lapse_frame_index(void);
 
+/// Marks a loading screen. A frame that has any part in one is neither a hitch nor a hang, nor is
+/// it what later frames are compared with.
+LAPSE_API void lapse_set_loading(bool is_loading);
+
 // ---- Control ----
 
 /// Switches recording on (the default) or off. A scope that began while on is still recorded.
@@ -187,6 +192,7 @@ LAPSE_API const char *lapse_result_text(lapse_result result);
 #include "disabled.h"
 #endif
 
+#include "memory.h"
 #include "role.h"
 #include "span.h"
 

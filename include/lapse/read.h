@@ -223,9 +223,6 @@ typedef struct lapse_names {
 
 #if LAPSE_SUPPORTED
 
-/// Frees any snapshot. NULL is allowed.
-LAPSE_API void lapse_free(const void *snapshot);
-
 /// Frames over their time, for about the last second. It answers armed or not, and on or off.
 LAPSE_API double lapse_fps(void);
 
@@ -297,7 +294,6 @@ LAPSE_API double lapse_group_value(const lapse_group *counters, const char *path
 
 // Every read gives NULL, as it would with no memory.
 // clang-format off
-LAPSE_INLINE_ void lapse_free(const void *snapshot) { (void)snapshot; }
 LAPSE_INLINE_ double lapse_fps(void) { const double zero = 0; return zero / zero; }
 LAPSE_INLINE_ const lapse_profile *lapse_profile_read(void) { return LAPSE_NULL_; }
 LAPSE_INLINE_ size_t lapse_history(lapse_frame_record *frames, size_t count) { (void)frames; (void)count; return 0; }

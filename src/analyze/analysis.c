@@ -10,7 +10,12 @@ static size_t choose_range(lp_analysis *analysis) {
     const lp_query *query = &analysis->query;
     lp_frame *frames = analysis->list->frames.items;
     size_t first = 0, end = analysis->list->frames.count;
-    const int64_t start = end > 0 ? frames[0].begin : analysis->process->begin;
+    const lp_origin *origin = &analysis->process->origin;
+    for (size_t i = 0; i < end && frames[i].begin < origin->complete_from; i++)
+        frames[i].is_cut_off = frames[i].has_loss = true;
+    if (origin->detail_from != 0) first = lp_frame_after(frames, end, origin->detail_from);
+    const int64_t start =
+        first < end ? frames[first].begin : LP_MAX(analysis->process->begin, origin->detail_from);
     const int64_t warm = LP_MIN(start + query->warmup, LP_MAX_TIME);
     while (first < end && (frames[first].number < query->first_frame || frames[first].begin < warm))
         first++;
@@ -18,7 +23,7 @@ static size_t choose_range(lp_analysis *analysis) {
         end--;
 
     analysis->frames = first < end ? frames + first : NULL;
-    analysis->from = query->warmup != 0 || query->first_frame != 0
+    analysis->from = query->warmup != 0 || query->first_frame != 0 || origin->detail_from != 0
                          ? (first < end ? frames[first].begin : warm)
                          : 0;
     analysis->to = query->last_frame != 0 && first < end ? frames[end - 1].end : INT64_MAX;
@@ -45,6 +50,10 @@ static bool find_hitches(lp_analysis *analysis) {
     lp_frame *all = analysis->list->frames.items;
     const int64_t budget = analysis->query.budget;
     int64_t mildest_kept = -1;
+    if (analysis->stats.count == 0) return true;
+    for (const lp_frame *before = lp_first_baseline_frame(analysis, analysis->frames);
+         before < analysis->frames; before++)
+        all[before - all].is_hitch = lp_is_hitch(all, (size_t)(before - all), budget);
     for (size_t i = 0; i < analysis->stats.count; i++) {
         lp_frame *frame = &analysis->frames[i];
         frame->is_hitch = lp_is_hitch(all, (size_t)(frame - all), budget);
@@ -79,6 +88,8 @@ bool lp_analysis_start(lp_analysis *analysis, const lp_process *process, lp_fram
     analysis->process = process;
     analysis->list = list;
     analysis->query = query;
+    if (query.budget == 0) analysis->query.budget = process->origin.budget;
+    analysis->resumed_at = LP_MAX(analysis->resumed_at, process->origin.complete_from);
     const size_t count = choose_range(analysis);
     return lp_frame_stats_of(analysis->frames, count, &analysis->stats) && find_hitches(analysis);
 }
@@ -218,11 +229,13 @@ bool lp_analysis_finish(lp_analysis *analysis) {
     for (size_t i = 0; i < analysis->stats.count; i++) {
         analysis->frames[i].has_loss |= analysis->frames[i].end > complete_until;
         analysis->frames_with_loss += analysis->frames[i].has_loss;
+        analysis->loading_frames += analysis->frames[i].is_loading;
     }
     if (!lp_gpu_finish(analysis)) return false;
     for (size_t i = 0; i < analysis->hitches.count; i++) {
         lp_hitch *hitch = &analysis->hitches.items[i];
-        hitch->is_unexplained |= hitch->frame->end > complete_until || hitch->frame->was_paused;
+        hitch->is_unexplained |= hitch->frame->end > complete_until || hitch->frame->was_paused ||
+                                 hitch->frame->is_cut_off;
         lp_pool_finish(hitch);
         lp_blame(analysis, hitch);
         lp_limit_find(analysis, hitch);

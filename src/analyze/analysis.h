@@ -88,6 +88,7 @@ typedef struct lp_node {
     bool is_outermost; ///< No scope around it has its name.
     bool is_hot;
     bool was_suspended; ///< So `max` is only that of a part.
+    bool is_summary;    ///< Its calls are known only by their sums, which count for causes alone.
     bool is_merged;     ///< Stands for all chains past LP_MAX_TREE_NODES that end in this site.
 } lp_node;
 
@@ -148,7 +149,7 @@ typedef struct lp_analysis {
 
     lp_frame *frames; ///< Those asked for, within `list`.
     lp_frame_stats stats;
-    size_t hitch_count, frames_with_loss;
+    size_t hitch_count, frames_with_loss, loading_frames;
     int64_t time_over;          ///< What hitches took beyond the budget, or the usual time.
     LP_ARRAY(lp_hitch) hitches; ///< Worst first, once finished.
 
@@ -181,6 +182,10 @@ bool lp_analysis_finish(lp_analysis *analysis);
 
 /// `frame` is one of the list.
 lp_gpu_time lp_gpu_time_of(const lp_analysis *analysis, const lp_frame *frame);
+
+/// The GPU's pass or the job that was waited for, or else the first cause. With none, its excess is
+/// absent.
+lp_cause lp_main_cause(const lp_hitch *hitch);
 
 /// With no frames in the list: cuts every thread at `time`, as its batches get there.
 void lp_analysis_set_edge(lp_analysis *analysis, int64_t time);

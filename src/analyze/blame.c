@@ -9,7 +9,7 @@
 enum { MAX_NAMED = 3, SPIN_LATENCY_NS = 20000 };
 
 void lp_causes_truncate(lp_causes *causes, size_t count) {
-    while (causes->count > count) free(causes->items[--causes->count].note.text);
+    while (causes->count > count) lapse_free(causes->items[--causes->count].note.text);
 }
 
 // Whether it took far more than its usual share of the frame. Work that never stops, and idling
@@ -26,7 +26,8 @@ static lp_frame_state find_state(const lp_analysis *analysis, const lp_hitch *hi
     int64_t off_core[LP_BASELINE_FRAMES];
     size_t count = 0;
     for (const lp_frame *past = lp_first_baseline_frame(analysis, frame); past < frame; past++) {
-        if (past->cpu != LP_ABSENT) off_core[count++] = lp_frame_time(past) - past->cpu;
+        if (past->cpu != LP_ABSENT && !past->is_loading)
+            off_core[count++] = lp_frame_time(past) - past->cpu;
     }
 
     // Judge the excess, since every paced frame sleeps. With no excess to speak of, judge it all.
@@ -147,4 +148,11 @@ void lp_blame(const lp_analysis *analysis, lp_hitch *hitch) {
     hitch->is_spread &= !hitch->is_unexplained;
     if (hitch->causes.count == 0) lp_causes_truncate(&hitch->others, 0);
     name_the_awaited(analysis, hitch, is_waiting);
+}
+
+lp_cause lp_main_cause(const lp_hitch *hitch) {
+    if (hitch->gpu_cause_count > 0)
+        return (lp_cause){.site = hitch->gpu_causes[0].site, .excess = hitch->gpu_causes[0].excess};
+    const lp_causes *causes = hitch->was_waited_for ? &hitch->others : &hitch->causes;
+    return causes->count > 0 ? causes->items[0] : (lp_cause){.excess = LP_ABSENT};
 }

@@ -26,7 +26,7 @@ static void gather_baseline(const lp_analysis *analysis, const lp_track *track,
     for (const lp_frame *frame = lp_first_baseline_frame(analysis, track->frame);
          frame < track->frame; frame++) {
         const lp_summary *summary = lp_history_of(analysis, track, frame);
-        if (summary->loss != track->loss || frame->was_paused) continue;
+        if (summary->loss != track->loss || !lp_is_comparable(frame)) continue;
         const size_t column = past->frame_count++;
         if (places[0])
             past->self[places[0] - 1][column] =
@@ -64,7 +64,7 @@ int lp_by_excess(const void *left, const void *right) {
 
 static bool rank_candidates(const lp_analysis *analysis, const lp_track *track,
                             lp_candidates *all) {
-    baseline *past = malloc(sizeof *past);
+    baseline *past = lapse_alloc(sizeof *past);
     if (!past) return false;
     if (all->count > MAX_COMPARED) {
         LP_SORT(all, by_self);
@@ -82,7 +82,7 @@ static bool rank_candidates(const lp_analysis *analysis, const lp_track *track,
             cause->kind = lp_cause_kind_of(cause);
         }
     }
-    free(past);
+    lapse_free(past);
     LP_SORT(all, lp_by_excess);
     return true;
 }

@@ -188,7 +188,24 @@ static bool fold_loss(lp_analysis *analysis, lp_track *track, const lp_event *ev
     track->loss = LP_MAX(track->loss, level);
     track->loss_until[level] = LP_MAX(track->loss_until[level], end);
     if (event->loss.kind == LP_LOST_SCOPES)
-        track->unseen_until = event->time + event->loss.duration;
+        track->unseen_until = LP_MAX(track->unseen_until, event->time + event->loss.duration);
+    return true;
+}
+
+static bool fold_summary(lp_analysis *analysis, lp_track *track, const lp_event *event) {
+    if (!lp_slice_advance(analysis, track, event->time, true)) return false;
+    if (track->is_past_range) return true;
+    const uint32_t index = lp_tree_summary(analysis, track, event->site);
+    if (index == 0 || !lp_slice_sight(analysis, track, index)) return false;
+    lp_node *node = &analysis->nodes.items[index];
+    node->slice_self = lp_add_times(node->slice_self, event->summary.self);
+    node->slice_calls += event->summary.calls;
+    track->sightings.items[node->slice_place - 1].last_end = track->now + event->summary.self;
+
+    const lp_loss_level loss = (lp_loss_level)LP_MIN(event->summary.loss, LP_LACKS_SCOPES);
+    track->loss = LP_MAX(track->loss, loss);
+    lp_frame *frame = track->frame ? &analysis->list->frames.items[track->next_frame] : NULL;
+    if (frame) frame->has_loss |= loss != LP_WHOLE, frame->lacks_scopes |= loss == LP_LACKS_SCOPES;
     return true;
 }
 
@@ -199,6 +216,7 @@ static bool fold_event(lp_analysis *analysis, lp_track *track, const lp_event *e
     case LP_EVENT_HOT: return fold_hot(analysis, track, event);
     case LP_EVENT_LOSS: return fold_loss(analysis, track, event);
     case LP_EVENT_EXIT: track->exited_at = LP_MAX(event->time, 1); return true;
+    case LP_EVENT_SUMMARY: return fold_summary(analysis, track, event);
     case LP_EVENT_SPAN: return fold_span(analysis, event);
     case LP_EVENT_FLOW_BEGIN: return true; // the flow itself says where it began
     case LP_EVENT_FLOW_END: return fold_flow(analysis, track, event);
@@ -212,13 +230,14 @@ static lp_track *add_thread(lp_analysis *analysis, const lp_batch *batch) {
     const uint32_t index = (uint32_t)analysis->threads.count;
     if (!LP_PUSH(&analysis->threads, (lp_thread_row){.info = batch->thread})) return NULL;
     lp_thread_row *thread = &LP_LAST(&analysis->threads);
-    lp_track *track = thread->track = calloc(1, sizeof *track);
+    lp_track *track = thread->track = lapse_alloc(sizeof *track);
     thread->root = lp_tree_add_root(analysis, index);
     if (!track || thread->root == 0 ||
         !lp_map_put(&analysis->thread_places, batch->thread.id, index + 1))
         return NULL;
 
     track->thread = index;
+    track->unseen_until = analysis->process->origin.detail_from;
     track->now =
         LP_MAX(LP_MIN(analysis->process->begin, analysis->read_from), analysis->resumed_at);
     if (!LP_PUSH(&track->calls, (lp_call){.node = thread->root}) ||
@@ -276,13 +295,14 @@ bool lp_fold_finish(lp_analysis *analysis, lp_thread_row *thread, int64_t end) {
 void lp_track_destroy(lp_track *track) {
     if (!track) return;
     for (size_t i = 0; i < track->notes.count; i++) LP_RELEASE(&track->notes.items[i].text);
-    for (size_t i = 0; i < track->sightings.count; i++) free(track->sightings.items[i].note.text);
+    for (size_t i = 0; i < track->sightings.count; i++)
+        lapse_free(track->sightings.items[i].note.text);
     for (size_t i = 0; track->history && i <= LP_BASELINE_FRAMES; i++)
         LP_RELEASE(&track->history[i].names);
-    free(track->history);
+    lapse_free(track->history);
     LP_RELEASE(&track->notes);
     LP_RELEASE(&track->remainders);
     LP_RELEASE(&track->sightings);
     LP_RELEASE(&track->calls);
-    free(track);
+    lapse_free(track);
 }

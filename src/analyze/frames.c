@@ -7,7 +7,8 @@ static lp_frame frame_between(const lp_frame_mark *start, const lp_frame_mark *n
                       .begin = start->time,
                       .end = next->time,
                       .cpu = LP_ABSENT,
-                      .thread = next->thread};
+                      .thread = next->thread,
+                      .is_loading = next->flags & LP_MARK_AFTER_LOADING};
     frame.has_loss = frame.lacks_scopes = frame.was_paused = next->flags & LP_MARK_AFTER_PAUSE;
     if (start->thread != next->thread || !(start->flags & next->flags & LP_MARK_HAS_USAGE))
         return frame;
@@ -48,22 +49,27 @@ size_t lp_frame_after(const lp_frame *frames, size_t count, int64_t time) {
 
 int64_t lp_usual_frame_time(const lp_frame *frames, size_t index) {
     int64_t times[LP_BASELINE_FRAMES];
-    const size_t count = LP_MIN(index, LP_BASELINE_FRAMES);
-    for (size_t i = 0; i < count; i++) times[i] = lp_frame_time(&frames[index - 1 - i]);
+    size_t count = 0;
+    for (size_t i = index - LP_MIN(index, LP_BASELINE_FRAMES); i < index; i++) {
+        if (!frames[i].is_loading) times[count++] = lp_frame_time(&frames[i]);
+    }
     return count ? lp_median(times, count) : LP_ABSENT;
 }
 
 bool lp_is_hitch(const lp_frame *frames, size_t index, int64_t budget) {
     const int64_t time = lp_frame_time(&frames[index]);
+    if (frames[index].is_loading) return false;
     if (budget != 0) return time > budget;
     if (time < LP_HITCH_MARGIN_NS) return false;
 
     // The median is at most `limit` if enough frames are, which is cheaper than finding it.
     const int64_t limit = LP_MIN(time - LP_HITCH_MARGIN_NS, (2 * time - 1) / 3);
-    const size_t count = LP_MIN(index, LP_BASELINE_FRAMES);
-    size_t within = 0;
-    for (size_t i = index - count; i < index; i++) within += lp_frame_time(&frames[i]) <= limit;
-    return within > lp_rank(count, 500);
+    size_t count = 0, within = 0;
+    for (size_t i = index - LP_MIN(index, LP_BASELINE_FRAMES); i < index; i++) {
+        count += !frames[i].is_loading;
+        within += !frames[i].is_loading && lp_frame_time(&frames[i]) <= limit;
+    }
+    return count > 0 && within > lp_rank(count, 500);
 }
 
 static double fps_of(double frame_ns) {
@@ -114,10 +120,10 @@ lp_frame_stats lp_time_stats_of(int64_t *times, size_t count) {
 }
 
 bool lp_frame_stats_of(const lp_frame *frames, size_t count, lp_frame_stats *stats) {
-    int64_t *times = malloc((count + 1) * sizeof *times);
+    int64_t *times = lapse_alloc((count + 1) * sizeof *times);
     if (!times) return false;
     for (size_t i = 0; i < count; i++) times[i] = lp_frame_time(&frames[i]);
     *stats = lp_time_stats_of(times, count);
-    free(times);
+    lapse_free(times);
     return true;
 }

@@ -23,6 +23,8 @@ typedef struct lp_frame {
     uint32_t minor_faults, major_faults, waits, preemptions;
     uint32_t thread; ///< The one that ended it.
     bool is_hitch;
+    bool is_loading;   ///< Part of it was a loading screen.
+    bool is_cut_off;   ///< It began before the capture's scopes do.
     bool was_paused;   ///< Recording was off for part of it.
     bool lacks_scopes; ///< For that reason, or because a thread lost some.
     bool has_loss;     ///< That, or lost hot calls.
@@ -30,6 +32,11 @@ typedef struct lp_frame {
 
 LP_INLINE int64_t lp_frame_time(const lp_frame *frame) {
     return frame->end - frame->begin;
+}
+
+/// Whether its scopes can stand for what is usual.
+LP_INLINE bool lp_is_comparable(const lp_frame *frame) {
+    return !frame->was_paused && !frame->is_loading && !frame->is_cut_off;
 }
 
 /// One stream's finished frames, in order. A zeroed list is empty.
@@ -45,7 +52,8 @@ bool lp_frame_list_add(lp_frame_list *list, const lp_frame_batch *batch);
 /// The first of `frames` that ends after `time`, or `count`.
 size_t lp_frame_after(const lp_frame *frames, size_t count, int64_t time);
 
-/// The median time of the frames before `index`, up to LP_BASELINE_FRAMES. Absent for the first.
+/// The median time of the frames before `index`, up to LP_BASELINE_FRAMES, without loading screens.
+/// Absent if there are none.
 int64_t lp_usual_frame_time(const lp_frame *frames, size_t index);
 
 /// With a nonzero `budget`, whether it is over that. Otherwise, whether it is longer than 1.5 times

@@ -141,7 +141,9 @@ static bool fold_sample(lp_analysis *analysis, const lp_gpu_sample *sample, lp_g
     lp_gpu_row *row = row_for(analysis, sample);
     if (!row) return false;
     if (is_counted) count_pass(gpu, row, sample);
-    if (!frame || gpu->causes.count == 0) return true;
+    if (!frame || gpu->causes.count == 0 ||
+        analysis->list->frames.items[frame - gpu->frames.items].is_loading)
+        return true;
     frame->has_passes = true;
     frame->spans_submissions |= (sample->flags & LP_GPU_SPANS) != 0;
     return remember(gpu, row, (size_t)(frame - gpu->frames.items),

@@ -21,10 +21,11 @@ const lp_frame *lp_first_baseline_frame(const lp_analysis *analysis, const lp_fr
     return frame - LP_MIN(frame - analysis->list->frames.items, LP_BASELINE_FRAMES);
 }
 
-static bool summarise(const lp_analysis *analysis, const lp_track *track, lp_summary *summary) {
+bool lp_history_summarise(lp_analysis *analysis, const lp_track *track, int64_t length,
+                          lp_summary *summary) {
+    if (!LP_EXTEND(&analysis->name_places, analysis->process->sites.count + 1)) return false;
     uint32_t *places = analysis->name_places.items;
-    const int64_t least =
-        track->sightings.count > MANY_NAMES ? lp_frame_time(track->frame) / NEGLIGIBLE : 0;
+    const int64_t least = track->sightings.count > MANY_NAMES ? length / NEGLIGIBLE : 0;
     *summary = (lp_summary){track->frame, track->loss, .names = summary->names};
     summary->names.count = 0;
     bool has_memory = true;
@@ -51,14 +52,17 @@ static bool summarise(const lp_analysis *analysis, const lp_track *track, lp_sum
 bool lp_history_add(lp_analysis *analysis, lp_track *track) {
     const bool is_frame_thread = lp_is_frame_thread(analysis, track, track->frame);
     if (!is_frame_thread && track->sightings.count == 1 && track->loss == LP_WHOLE) return true;
-    if (!track->history) track->history = calloc(LP_BASELINE_FRAMES + 1, sizeof *track->history);
+    if (!track->history)
+        track->history = lapse_alloc((LP_BASELINE_FRAMES + 1) * sizeof *track->history);
     if (!track->history || !LP_EXTEND(&analysis->name_places, analysis->process->sites.count + 1))
         return false;
 
     if (!lp_pool_add_usual(analysis, track, track->frame))
         return false; // before the oldest summary goes
     track->newest_summary = track->frame;
-    if (!summarise(analysis, track, slot_of(analysis, track, track->frame))) return false;
+    if (!lp_history_summarise(analysis, track, lp_frame_time(track->frame),
+                              slot_of(analysis, track, track->frame)))
+        return false;
     if (!track->hitch) return true;
     if (track->loss != LP_LACKS_SCOPES)
         return is_frame_thread ? lp_excess_rank(analysis, track)

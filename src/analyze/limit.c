@@ -11,7 +11,7 @@ static int64_t usual_gpu_time(const lp_analysis *analysis, const lp_frame *frame
     size_t count = 0;
     for (const lp_frame *past = lp_first_baseline_frame(analysis, frame); past < frame; past++) {
         times[count] = lp_gpu_time_of(analysis, past).time;
-        count += times[count] != LP_ABSENT;
+        count += times[count] != LP_ABSENT && !past->is_loading;
     }
     return count > 0 ? lp_median(times, count) : LP_ABSENT;
 }

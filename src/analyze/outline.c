@@ -33,7 +33,7 @@ static void link_nodes(const lp_analysis *analysis, links *of, lp_outline *outli
 
 bool lp_outline_of(const lp_analysis *analysis, lp_outline *outline) {
     links *of = LP_RESERVE(outline, analysis->nodes.count)
-                    ? calloc(analysis->nodes.count + 1, sizeof *of)
+                    ? lapse_alloc((analysis->nodes.count + 1) * sizeof *of)
                     : NULL;
     if (!of) return false;
     link_nodes(analysis, of, outline);
@@ -49,6 +49,6 @@ bool lp_outline_of(const lp_analysis *analysis, lp_outline *outline) {
         for (; at != 0 && of[at].next_sibling == 0; depth--) at = nodes[at].parent;
         at = of[at].next_sibling;
     }
-    free(of);
+    lapse_free(of);
     return true;
 }

@@ -28,10 +28,11 @@ static bool sum_baseline(const lp_analysis *analysis, const lp_track *track, con
                          lp_causes *sums, int64_t *frames) {
     const lp_frame *first = lp_first_baseline_frame(analysis, hitch);
     bool has_calm_frame = false, has_memory = true;
-    for (const lp_frame *frame = first; frame < hitch; frame++) has_calm_frame |= !frame->is_hitch;
+    for (const lp_frame *frame = first; frame < hitch; frame++)
+        has_calm_frame |= !frame->is_hitch && lp_is_comparable(frame);
     for (const lp_frame *frame = first; frame < hitch; frame++) {
         const lp_summary *summary = lp_history_of(analysis, track, frame);
-        if ((frame->is_hitch && has_calm_frame) || frame->was_paused ||
+        if ((frame->is_hitch && has_calm_frame) || !lp_is_comparable(frame) ||
             summary->loss == LP_LACKS_SCOPES)
             continue;
         ++*frames;
@@ -93,7 +94,7 @@ bool lp_pool_add_present(const lp_analysis *analysis, lp_track *track) {
         // The thread with the most of it gives the place, the note and the timing.
         const lp_cause so_far = *row;
         if (own->cause.self > so_far.most_on_one_thread) {
-            free(row->note.text);
+            lapse_free(row->note.text);
             *row = lp_history_take_cause(own, own->cause.self);
             row->most_on_one_thread = own->cause.self;
             row->usual = so_far.usual;

@@ -17,7 +17,7 @@ bool lp_slice_keep_note(const lp_analysis *analysis, lp_track *track, size_t dep
     const lp_call *call = &track->calls.items[depth];
     lp_sighting *sighting = sighting_of(analysis, track, call->node);
     if (sighting->longest == 0 || sighting->longest_call != call->begin) return true;
-    free(sighting->note.text);
+    lapse_free(sighting->note.text);
     sighting->note = (lp_note){.has_number = call->has_number};
     if (call->has_number) sighting->note.number = track->notes.items[depth].number;
     for (size_t around = 1; around <= depth; around++) {
@@ -27,7 +27,7 @@ bool lp_slice_keep_note(const lp_analysis *analysis, lp_track *track, size_t dep
     if (!call->has_text) return true;
 
     const lp_bytes *text = &track->notes.items[depth].text;
-    sighting->note.text = malloc(text->count);
+    sighting->note.text = lapse_alloc(text->count);
     if (sighting->note.text) memcpy(sighting->note.text, text->items, text->count);
     return sighting->note.text != NULL;
 }
@@ -171,7 +171,7 @@ bool lp_slice_close(lp_analysis *analysis, lp_track *track) {
     for (size_t i = 0; i < track->sightings.count; i++) {
         lp_sighting *sighting = &track->sightings.items[i];
         lp_node *node = &analysis->nodes.items[sighting->node];
-        if (track->is_counted) {
+        if (track->is_counted && !node->is_summary) {
             node->self += node->slice_self;
             node->calls += node->slice_calls;
             if (node->is_hot && !count_hot(analysis, track, node,
@@ -181,7 +181,7 @@ bool lp_slice_close(lp_analysis *analysis, lp_track *track) {
         node->slice_self = 0;
         node->slice_calls = 0;
         node->slice_place = 0;
-        if (sighting->note.text) free(sighting->note.text);
+        if (sighting->note.text) lapse_free(sighting->note.text);
         sighting->note.text = NULL;
     }
     track->sightings.count = 0;

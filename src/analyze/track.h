@@ -123,6 +123,7 @@ bool lp_slice_keep_note(const lp_analysis *analysis, lp_track *track, size_t dep
 uint32_t lp_tree_add_root(lp_analysis *analysis, uint32_t thread);
 /// The node for `site` inside the track's open scopes.
 uint32_t lp_tree_child(lp_analysis *analysis, const lp_track *track, uint32_t site);
+uint32_t lp_tree_summary(lp_analysis *analysis, const lp_track *track, uint32_t site);
 uint32_t lp_tree_hot(lp_analysis *analysis, const lp_track *track, const lp_event *event);
 
 LP_INLINE uint64_t lp_child_key(uint32_t parent, uint32_t site) {
@@ -138,6 +139,9 @@ typedef struct lp_candidate {
 
 typedef LP_ARRAY(lp_candidate) lp_candidates;
 
+/// Sums the closing slice, which is `length` long, by name.
+bool lp_history_summarise(lp_analysis *analysis, const lp_track *track, int64_t length,
+                          lp_summary *summary);
 /// Remembers the closing slice and, for a hitch, adds its causes.
 bool lp_history_add(lp_analysis *analysis, lp_track *track);
 const lp_summary *lp_history_of(const lp_analysis *analysis, const lp_track *track,

@@ -42,6 +42,17 @@ uint32_t lp_tree_child(lp_analysis *analysis, const lp_track *track, uint32_t si
     return index != 0 && lp_map_put(&analysis->children, key, index) ? index : 0;
 }
 
+uint32_t lp_tree_summary(lp_analysis *analysis, const lp_track *track, uint32_t site) {
+    const uint32_t root = track->calls.items[0].node;
+    const uint64_t key = lp_child_key(root, 3U << LP_SITE_BITS | site);
+    uint32_t index = site ? lp_map_get(&analysis->children, key) : root;
+    if (index != 0) return index;
+    index = add_node(
+        analysis,
+        (lp_node){.site = site, .parent = root, .thread = track->thread, .is_summary = true});
+    return index != 0 && lp_map_put(&analysis->children, key, index) ? index : 0;
+}
+
 // A tally's first event comes while its parent is open. Later ones find the node by its path.
 uint32_t lp_tree_hot(lp_analysis *analysis, const lp_track *track, const lp_event *event) {
     const uint64_t thread_and_site = lp_child_key(track->thread, event->site);

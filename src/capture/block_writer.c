@@ -67,6 +67,7 @@ static bool compress(lp_block_writer *writer, const void *bytes, size_t count, p
 
 static void stop_compressing(lp_block_writer *writer) {
     ZSTD_freeCCtx(writer->compressor);
+    writer->compressor = NULL;
 }
 
 #else
@@ -74,7 +75,7 @@ static void stop_compressing(lp_block_writer *writer) {
 static const lp_codec best_codec = LP_CODEC_NONE;
 #define start_compressing(writer, raw_bytes) false
 #define compress(writer, bytes, count, end) ((void)(end), false)
-#define stop_compressing(writer) ((void)0)
+#define stop_compressing(writer) ((void)(writer))
 
 #endif
 
@@ -139,7 +140,7 @@ static bool write_chained(lp_block_writer *writer, lp_block_kind kind) {
     lp_block_header header = {.kind = (uint16_t)kind, .count = unwritten_entries(writer)};
     lp_sections_put_bytes(&writer->index, LP_SECTION_HEAD, &writer->last_index,
                           sizeof writer->last_index);
-    writer->last_index = writer->output->size;
+    if (kind == LP_BLOCK_INDEX) writer->last_index = writer->output->size;
     return write_block(writer, &header, &writer->index);
 }
 
@@ -152,7 +153,7 @@ bool lp_block_write(lp_block_writer *writer, lp_block_header header, lp_sections
 }
 
 lp_block_writer *lp_block_writer_create(lp_output *output) {
-    lp_block_writer *writer = calloc(1, sizeof *writer);
+    lp_block_writer *writer = lapse_alloc(sizeof *writer);
     if (!writer) return NULL;
     writer->output = output;
     lp_crc_init(&writer->crc);
@@ -163,16 +164,34 @@ lp_block_writer *lp_block_writer_create(lp_output *output) {
     return writer;
 }
 
-lapse_result lp_block_writer_finish(lp_block_writer *writer) {
-    write_chained(writer, LP_BLOCK_INDEX);
-    write_chained(writer, LP_BLOCK_END);
-    const lapse_result result = writer->result;
+void lp_block_writer_rest(lp_block_writer *writer) {
     const lp_host_state failure = lp_host_save(); // keeps errno for the caller
     stop_compressing(writer);
+    lp_host_restore(failure);
+}
+
+lapse_result lp_block_writer_seal(lp_block_writer *writer) {
+    write_chained(writer, LP_BLOCK_INDEX);
+    write_chained(writer, LP_BLOCK_END);
+    lp_block_writer_rest(writer);
+    return writer->result;
+}
+
+lapse_result lp_block_writer_unseal(lp_block_writer *writer) {
+    if (!lp_output_unwrite(writer->output, LP_END_BLOCK_BYTES)) fail(writer, LAPSE_ERR_FILE);
+    return writer->result;
+}
+
+void lp_block_writer_destroy(lp_block_writer *writer) {
+    lp_block_writer_rest(writer);
     lp_sections_release(&writer->index);
     lp_sections_release(&writer->scratch);
     LP_RELEASE(&writer->stored);
-    free(writer);
-    lp_host_restore(failure);
+    lapse_free(writer);
+}
+
+lapse_result lp_block_writer_finish(lp_block_writer *writer) {
+    const lapse_result result = lp_block_writer_seal(writer);
+    lp_block_writer_destroy(writer);
     return result;
 }

@@ -39,7 +39,16 @@ lp_block_writer *lp_block_writer_create(lp_output *output);
 /// times.
 bool lp_block_write(lp_block_writer *writer, lp_block_header header, lp_sections *sections);
 
-/// Ends the capture and frees the writer.
+/// Frees the compressor, which belongs to this copy of the library. Writing may go on.
+void lp_block_writer_rest(lp_block_writer *writer);
+
+/// Ends the capture, and takes that back.
+lapse_result lp_block_writer_seal(lp_block_writer *writer);
+lapse_result lp_block_writer_unseal(lp_block_writer *writer);
+
+void lp_block_writer_destroy(lp_block_writer *writer);
+
+/// Seals the capture and destroys the writer.
 lapse_result lp_block_writer_finish(lp_block_writer *writer);
 
 #endif

@@ -76,6 +76,22 @@ lp_outcome lp_decode_process(lp_block *block, lp_process *process) {
     return outcome_of(block);
 }
 
+lp_outcome lp_decode_origin(lp_block *block, lp_process *process) {
+    lp_input *head = &block->sections[LP_SECTION_HEAD];
+    lp_origin *origin = &process->origin;
+    origin->kind = block->header.track < LP_ORIGIN_KINDS ? (lp_origin_kind)block->header.track
+                                                         : LP_ORIGIN_NONE;
+    get_name(head, origin->reason, sizeof origin->reason);
+    origin->complete_from = get_time(head);
+    origin->detail_from = get_time(head);
+    origin->frame = lp_get_varint(head);
+    origin->duration = get_time(head);
+    origin->budget = get_time(head);
+    origin->hitches = lp_get_varint(head);
+    origin->twin = lp_get_varint(head);
+    return origin->complete_from <= origin->detail_from ? outcome_of(block) : LP_DAMAGED;
+}
+
 lp_outcome lp_decode_names(lp_block *block, lp_process *process) {
     lp_input *rows = &block->sections[LP_SECTION_ROWS];
     uint32_t id = get32(&block->sections[LP_SECTION_HEAD]);
@@ -221,6 +237,8 @@ static bool decode_end_flags(lp_decoder *decoder, lp_block *block) {
 }
 
 static bool is_sound(const lp_event *event) {
+    if (event->kind == LP_EVENT_SUMMARY)
+        return event->summary.self >= 0 && event->summary.self <= LP_MAX_TIME - event->time;
     if (event->site == 0 && event->kind != LP_EVENT_LOSS && event->kind != LP_EVENT_EXIT)
         return false;
     return lp_event_duration(event) >= 0 && lp_event_duration(event) <= LP_MAX_TIME - event->time;

@@ -26,6 +26,7 @@ typedef struct lp_decoder {
 } lp_decoder;
 
 lp_outcome lp_decode_process(lp_block *block, lp_process *process);
+lp_outcome lp_decode_origin(lp_block *block, lp_process *process);
 lp_outcome lp_decode_names(lp_block *block, lp_process *process);
 lp_outcome lp_decode_frames(lp_decoder *decoder, lp_block *block, const lp_process *process,
                             lp_frame_batch *batch);

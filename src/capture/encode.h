@@ -7,6 +7,7 @@
 
 /// `complete_until` is the time up to which the file holds all of this process.
 void lp_encode_process(lp_sections *sections, const lp_process *process, int64_t complete_until);
+void lp_encode_origin(lp_sections *sections, const lp_origin *origin);
 void lp_encode_names(lp_sections *sections, const lp_process *process, size_t first, size_t count);
 void lp_encode_frames(lp_sections *sections, const lp_frame_batch *batch, uint32_t unit);
 lp_block_header lp_encode_gpu_samples(lp_sections *sections, const lp_gpu_batch *batch);

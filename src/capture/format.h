@@ -28,6 +28,8 @@ typedef enum lp_block_kind {
     LP_BLOCK_INDEX,
     LP_BLOCK_END,
     LP_BLOCK_GPU,
+    LP_BLOCK_ORIGIN, ///< First in its file. Its kind is its track, and its twin's low half its
+                     ///< count.
 } lp_block_kind;
 
 typedef enum lp_codec { LP_CODEC_NONE, LP_CODEC_ZSTD } lp_codec;

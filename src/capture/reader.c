@@ -92,7 +92,9 @@ static bool read_entry(lp_capture *capture, const lp_index_entry *entry, lp_bloc
 
 static bool add_entry(lp_capture *capture, lp_index_entry entry) {
     const uint32_t kind = entry.header.kind;
-    if (kind < LP_BLOCK_PROCESS || (kind > LP_BLOCK_TIMELINE && kind != LP_BLOCK_GPU)) return true;
+    if (kind < LP_BLOCK_PROCESS || kind == LP_BLOCK_INDEX || kind == LP_BLOCK_END ||
+        kind > LP_BLOCK_ORIGIN)
+        return true;
     if (entry.header.process >= LP_MAX_PROCESSES ||
         capture->index.count > capture->size / sizeof entry.header) {
         return check(capture, entry.offset, LP_DAMAGED);
@@ -252,7 +254,17 @@ bool lp_capture_describe(lp_capture *capture, uint32_t number, lp_process *proce
     return describe_from(capture, entries_of(capture, number, LP_BLOCK_NAMES), process,
                          lp_decode_names) &&
            describe_from(capture, entries_of(capture, number, LP_BLOCK_PROCESS), process,
-                         lp_decode_process);
+                         lp_decode_process) &&
+           describe_from(capture, entries_of(capture, number, LP_BLOCK_ORIGIN), process,
+                         lp_decode_origin);
+}
+
+bool lp_capture_origin(lp_capture *capture, lp_origin *origin) {
+    lp_process process = {0};
+    const bool was_read =
+        describe_from(capture, entries_of(capture, 0, LP_BLOCK_ORIGIN), &process, lp_decode_origin);
+    *origin = process.origin;
+    return was_read;
 }
 
 // Splits off the entries of the next track.

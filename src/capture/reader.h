@@ -41,6 +41,9 @@ uint64_t lp_capture_count(const lp_capture *capture, uint32_t number, lp_block_k
 /// Fills a zeroed `process`. Its `end` is the time up to which the file has all of it.
 bool lp_capture_describe(lp_capture *capture, uint32_t number, lp_process *process);
 
+/// Why the file was saved, without reading its names.
+bool lp_capture_origin(lp_capture *capture, lp_origin *origin);
+
 /// Gives `sink` all of a process's frames, stream by stream, its GPU samples, and then its threads,
 /// one by one. Of those two it may leave out batches that lie wholly before `from` or after `to`.
 /// A sink that stops the reading is taken to be out of memory.

@@ -31,6 +31,13 @@ static bool write_process(lp_process_writer *writer, int64_t complete_until) {
 // A block comes after all that it refers to, so that a file that is cut anywhere can be read.
 static bool write_what_is_referred_to(lp_process_writer *writer) {
     if (!writer->is_introduced) writer->number = writer->blocks->process_count++;
+    if (!writer->is_introduced && writer->origin) {
+        lp_encode_origin(&writer->blocks->scratch, writer->origin);
+        const lp_block_header header = {.kind = LP_BLOCK_ORIGIN,
+                                        .track = writer->origin->kind,
+                                        .count = (uint32_t)writer->origin->twin};
+        if (!write_block(writer, header, &writer->blocks->scratch)) return false;
+    }
     while (writer->names_written + 1 < writer->process->sites.count) {
         const size_t count =
             LP_MIN(writer->process->sites.count - 1 - writer->names_written, NAMES_PER_BLOCK);
@@ -80,7 +87,8 @@ static bool take_frames(void *self, const lp_frame_batch *batch) {
     pending->stream = batch->stream;
     pending->lost += batch->lost;
     for (size_t i = 0; i < batch->count; i++) {
-        if (!LP_PUSH(&pending->marks, batch->marks[i])) return out_of_memory(writer);
+        pending->last = batch->marks[i];
+        if (!LP_PUSH(&pending->marks, pending->last)) return out_of_memory(writer);
         if (pending->marks.count == MARKS_PER_BLOCK && !write_frames(writer, pending)) return false;
     }
     return true;
@@ -120,7 +128,7 @@ static bool write_timeline(lp_process_writer *writer, lp_timeline_encoder *encod
 static void release_threads(lp_process_writer *writer) {
     for (size_t i = 0; i < writer->threads.count; i++) {
         lp_sections_release(&writer->threads.items[i]->sections);
-        free(writer->threads.items[i]);
+        lapse_free(writer->threads.items[i]);
     }
     LP_RELEASE(&writer->threads);
     lp_map_release(&writer->thread_places);
@@ -139,9 +147,9 @@ static lp_timeline_encoder *encoder_for(lp_process_writer *writer, const lp_batc
     if (place != 0) return writer->threads.items[place - 1];
     if (writer->threads.count == MAX_PENDING_THREADS && !write_all_timelines(writer)) return NULL;
 
-    lp_timeline_encoder *encoder = calloc(1, sizeof *encoder);
+    lp_timeline_encoder *encoder = lapse_alloc(sizeof *encoder);
     if (!encoder || !LP_PUSH(&writer->threads, encoder)) {
-        free(encoder);
+        lapse_free(encoder);
         return NULL;
     }
     encoder->unit = writer->process->time_unit;
@@ -183,15 +191,32 @@ static bool take_timeline(void *self, const lp_batch *batch) {
     return true;
 }
 
+lp_sink lp_process_writer_sink(lp_process_writer *writer) {
+    return (lp_sink){writer, take_frames, take_timeline, take_gpu_samples};
+}
+
 bool lp_process_writer_collect(lp_process_writer *writer, lp_collector *collector,
                                bool is_running) {
-    const lp_sink sink = {writer, take_frames, take_timeline, take_gpu_samples};
+    const lp_sink sink = lp_process_writer_sink(writer);
     return lp_collect(collector, &sink, is_running) == LP_DONE || out_of_memory(writer);
 }
 
-bool lp_process_writer_flush(lp_process_writer *writer) {
+bool lp_process_writer_flush_until(lp_process_writer *writer, int64_t end) {
     return write_all_frames(writer) && write_gpu_samples(writer) && write_all_timelines(writer) &&
-           write_process(writer, writer->process->end);
+           write_process(writer, end);
+}
+
+bool lp_process_writer_flush(lp_process_writer *writer) {
+    return lp_process_writer_flush_until(writer, writer->process->end);
+}
+
+void lp_process_writer_start_over(lp_process_writer *writer) {
+    writer->is_introduced = false;
+    writer->names_written = 0;
+    for (size_t i = 0; i < writer->streams.count; i++) {
+        lp_pending_frames *pending = &writer->streams.items[i];
+        (void)LP_PUSH(&pending->marks, pending->last); // it has had room for that before
+    }
 }
 
 void lp_process_writer_release(lp_process_writer *writer) {

@@ -7,14 +7,15 @@ lapse_find(csv csv.h libcsv-dev REQUIRED)
 set(reading_sources
     capture/decode.c capture/reader.c
     analyze/frame_scope.c analyze/outline.c
-    formats/buffer.c formats/chrome.c formats/lanes.c formats/perfetto.c formats/report_json.c
+    formats/buffer.c formats/chrome.c formats/findings.c formats/findings_report.c
+    formats/json.c formats/lanes.c formats/perfetto.c formats/report_json.c
     formats/report_text.c formats/run.c formats/table.c formats/text.c formats/trace.c
     formats/trace_gpu.c formats/words.c)
 list(TRANSFORM reading_sources PREPEND ../)
 add_library(lapse_reading STATIC ${reading_sources})
 target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zstd lapse_yajl lapse_csv)
 
-add_executable(lapse_cli export.c inbox.c input.c main.c options.c record.c remote.c report.c
+add_executable(lapse_cli export.c folder.c inbox.c input.c main.c options.c record.c remote.c report.c
                          session.c)
 target_link_libraries(lapse_cli PRIVATE lapse_reading lapse_popt)
 set_target_properties(lapse_cli PROPERTIES OUTPUT_NAME lapse

@@ -7,7 +7,7 @@
 
 #include <popt.h>
 
-enum { LP_EXIT_FINE = 0, LP_EXIT_ERROR = 2 };
+enum { LP_EXIT_FINE = 0, LP_EXIT_ERROR = 2, LP_EXIT_NO_DATA = 3 };
 
 // Each takes its own name as argv[0], and returns the exit status.
 int lp_command_record(int argc, const char **argv);

@@ -53,9 +53,7 @@ static bool choose_format(export_job *job) {
 
 static bool write_table(export_job *job) {
     lp_run run = {0};
-    uint32_t number = 0;
-    const bool is_fine = lp_input_choose_process(&job->input, &number) &&
-                         lp_input_analyse(&job->input, number, &run);
+    const bool is_fine = lp_input_analyse_chosen(&job->input, &run);
     if (is_fine) {
         const bool has_frames = run.analysis.stats.count > 0;
         if (!job->table)
@@ -104,7 +102,7 @@ static bool cannot_write(const export_job *job, int error) {
 
 static bool run_export(export_job *job) {
     struct stat from, to;
-    if (fstat(job->input.file, &from) == 0 && stat(job->path, &to) == 0 &&
+    if (job->input.path && stat(job->input.path, &from) == 0 && stat(job->path, &to) == 0 &&
         from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
         return lp_say("the output would replace the capture itself");
     }
@@ -136,8 +134,8 @@ int lp_command_export(int argc, const char **argv) {
         POPT_AUTOHELP POPT_TABLEEND};
     poptContext context = lp_parse_options(argc, argv, options, "[OPTION...] FILE -o OUT", 0);
     if (!context) return LP_EXIT_ERROR;
-    const bool is_fine =
-        choose_format(&job) && lp_input_open(&job.input, context) && run_export(&job);
+    const bool is_fine = choose_format(&job) && lp_input_parse(&job.input, context) &&
+                         lp_input_open(&job.input) && run_export(&job);
     lp_input_release(&job.input);
     lp_free_options(context, options);
     return is_fine ? LP_EXIT_FINE : LP_EXIT_ERROR;

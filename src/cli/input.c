@@ -40,11 +40,6 @@ void lp_input_init(lp_cli_input *input) {
                        }};
 }
 
-void lp_input_release(lp_cli_input *input) {
-    lp_capture_release(&input->capture);
-    if (input->file >= 0) close(input->file);
-}
-
 bool lp_input_fail(const lp_cli_input *input) {
     const lp_capture_error *error = &input->capture.error;
     if (!error->is_damage) return lp_say("%s: %s", lp_printable(input->name).text, error->what);
@@ -87,46 +82,87 @@ static bool parse_query(lp_cli_input *input) {
 
 // ---- Opening ----
 
-// A snapshot is a capture in memory, so that the rest is the same as for a file.
-static bool take_snapshot(lp_cli_input *input) {
-    int pid;
-    const int arena = lp_parse_pid(input->pid, &pid) ? lp_remote_find(pid) : -1;
-    if (arena < 0) return false;
-    snprintf(input->name, sizeof input->name, "process %d", pid);
-    lp_output output = {.handle = input->file = memfd_create("lapse-snapshot", MFD_CLOEXEC)};
-    lp_block_writer *blocks = lp_block_writer_create(&output);
-    if (!blocks) return lp_say("out of memory");
-
-    lp_remote *remote = lp_remote_open(arena, pid, blocks);
-    if (remote && lp_remote_copy(remote, true)) lp_process_writer_flush(&remote->writer);
-    if (remote) lp_remote_close(remote);
-    const lapse_result result = lp_block_writer_finish(blocks);
-    return remote &&
-           (result == LAPSE_OK || lp_say("cannot take a snapshot: %s", lapse_result_text(result)));
+void lp_input_release(lp_cli_input *input) {
+    const int error = errno;
+    lp_capture_release(&input->capture);
+    input->capture = (lp_capture){0};
+    lp_file_close(input->file);
+    input->file = -1;
+    errno = error;
 }
 
-bool lp_input_open(lp_cli_input *input, poptContext context) {
-    const char *path = poptGetArg(context);
-    if (!path == !input->pid || poptPeekArg(context))
-        return lp_say("give one capture file, or --pid. See %s --help.",
-                      poptGetInvocationName(context));
-    if (!parse_query(input)) return false;
-    if (path) {
-        snprintf(input->name, sizeof input->name, "%s", path);
-        input->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    } else if (!take_snapshot(input)) {
-        return false;
-    }
+// Takes over `file`, which is negative if it could not be opened.
+static bool open_capture(lp_cli_input *input, int file) {
     struct stat status;
-    if (input->file < 0 || fstat(input->file, &status) != 0)
+    lp_input_release(input);
+    input->file = file;
+    if (file < 0 || fstat(file, &status) != 0)
         return lp_say("%s: %s", lp_printable(input->name).text, strerror(errno));
     if (!S_ISREG(status.st_mode)) {
         return lp_say("%s: a capture must be a file, and this is %s",
                       lp_printable(input->name).text,
                       S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
     }
-    return lp_capture_open(&input->capture, input->file, (uint64_t)status.st_size) ||
-           lp_input_fail(input);
+    return lp_capture_open(&input->capture, file, (uint64_t)status.st_size) || lp_input_fail(input);
+}
+
+// A snapshot is a capture in memory, so that the rest is the same as for a file.
+static bool open_snapshot(lp_cli_input *input, int arena, int pid) {
+    lp_output output = {.file.handle = memfd_create("lapse-snapshot", MFD_CLOEXEC)};
+    lp_block_writer *blocks = lp_block_writer_create(&output);
+    if (!blocks) return lp_say("out of memory");
+
+    const lp_origin crash = {.kind = LP_ORIGIN_CRASH};
+    lp_remote *remote = lp_remote_open(arena, pid, input->name, blocks);
+    if (remote && pid == 0) remote->writer.origin = &crash;
+    if (remote && lp_remote_copy(remote, pid != 0)) lp_process_writer_flush(&remote->writer);
+    if (remote) lp_remote_close(remote);
+    const lapse_result result = lp_block_writer_finish(blocks);
+    input->is_running = pid != 0;
+    if (remote && result == LAPSE_OK) return open_capture(input, output.file.handle);
+    lp_file_close(output.file.handle);
+    return remote && lp_say("cannot take a snapshot: %s", lapse_result_text(result));
+}
+
+// A black box on a disk is only a copy. Its twin, while that is still there, has the last word.
+static bool follow_to_twin(lp_cli_input *input) {
+    lp_origin origin;
+    lp_path_text path;
+    if (!lp_capture_origin(&input->capture, &origin)) return lp_input_fail(input);
+    lp_twin_path(&path, origin.twin);
+    const int twin = origin.kind == LP_ORIGIN_BLACK_BOX
+                         ? open(path.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+                         : -1;
+    if (twin >= 0 && lp_file_is_arena(twin))
+        return open_snapshot(input, twin, lp_remote_owner(twin));
+    lp_file_close(twin);
+    return true;
+}
+
+bool lp_input_open_file(lp_cli_input *input, const char *path) {
+    snprintf(input->name, sizeof input->name, "%s", path);
+    input->is_running = false;
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file >= 0 && lp_file_is_arena(file))
+        return open_snapshot(input, file, lp_remote_owner(file));
+    return open_capture(input, file) && follow_to_twin(input);
+}
+
+bool lp_input_parse(lp_cli_input *input, poptContext context) {
+    input->path = poptGetArg(context);
+    if (!input->path == !input->pid || poptPeekArg(context))
+        return lp_say("give one capture file, or --pid. See %s --help.",
+                      poptGetInvocationName(context));
+    return parse_query(input);
+}
+
+bool lp_input_open(lp_cli_input *input) {
+    if (input->path) return lp_input_open_file(input, input->path);
+    int pid;
+    const int arena = lp_parse_pid(input->pid, &pid) ? lp_remote_find(pid) : -1;
+    if (arena < 0) return false;
+    snprintf(input->name, sizeof input->name, "process %d", pid);
+    return open_snapshot(input, arena, pid);
 }
 
 // ---- Choosing ----
@@ -204,17 +240,25 @@ static bool check_range(const lp_cli_input *input, const lp_run *run) {
         if (asks_for_frames) return lp_say("there are no frames to choose from");
         return run->analysis.from <= run->analysis.end || lp_say("--warmup is longer than the run");
     }
-    if (run->analysis.stats.count > 0) return true;
+    if (run->analysis.stats.count > 0 || (!asks_for_frames && !input->warmup)) return true;
+    const size_t first = LP_MIN(
+        lp_frame_after(list->frames.items, list->frames.count, run->process.origin.detail_from),
+        list->frames.count - 1);
     return lp_say("no frame is %s: there are frames %" PRIu64 " to %" PRIu64 ", over %s ms",
                   asks_for_frames ? "in that range" : "left after --warmup",
-                  list->frames.items[0].number, LP_LAST(&list->frames).number,
-                  lp_exact_ms(LP_LAST(&list->frames).end - list->frames.items[0].begin).text);
+                  list->frames.items[first].number, LP_LAST(&list->frames).number,
+                  lp_exact_ms(LP_LAST(&list->frames).end - list->frames.items[first].begin).text);
 }
 
 bool lp_input_analyse(lp_cli_input *input, uint32_t number, lp_run *run) {
-    *run = (lp_run){.capture = &input->capture, .number = number};
+    *run = (lp_run){.capture = &input->capture, .number = number, .is_running = input->is_running};
     if (!lp_run_load(run)) return lp_input_fail(input);
     if (input->stream && !choose_stream(input, run)) return false;
     if (input->frame_scope && !frame_by_scope(input, run)) return false;
     return (lp_run_analyse(run, input->query) || lp_input_fail(input)) && check_range(input, run);
+}
+
+bool lp_input_analyse_chosen(lp_cli_input *input, lp_run *run) {
+    uint32_t number = 0;
+    return lp_input_choose_process(input, &number) && lp_input_analyse(input, number, run);
 }

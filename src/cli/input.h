@@ -11,8 +11,10 @@ typedef struct lp_cli_input {
     char *pid, *process, *stream, *frame_scope, *frames, *frame, *warmup, *budget;
     struct poptOption source_options[5], range_options[5];
 
+    const char *path;                 ///< Null with --pid.
     char name[LP_MAX_TEXT_BYTES + 1]; ///< For messages.
     int file;
+    bool is_running;
     lp_capture capture;
     lp_query query;
 } lp_cli_input;
@@ -23,14 +25,23 @@ void lp_input_release(lp_cli_input *input);
 
 // On failure, each of these has printed a message.
 
-/// Opens the file that is the context's one argument, or takes a snapshot of --pid.
-bool lp_input_open(lp_cli_input *input, poptContext context);
+/// Checks the options, and takes the context's one argument.
+bool lp_input_parse(lp_cli_input *input, poptContext context);
+
+/// Opens that file, or takes a snapshot of --pid.
+bool lp_input_open(lp_cli_input *input);
+
+/// Opens a capture or a black box, in place of the last.
+bool lp_input_open_file(lp_cli_input *input, const char *path);
 
 /// The process that --process names, or else the one with most frames.
 bool lp_input_choose_process(lp_cli_input *input, uint32_t *number);
 
 /// Loads and analyses one process. The caller releases `run`, whatever the result.
 bool lp_input_analyse(lp_cli_input *input, uint32_t number, lp_run *run);
+
+/// Both of those.
+bool lp_input_analyse_chosen(lp_cli_input *input, lp_run *run);
 
 /// Prints the capture's error.
 bool lp_input_fail(const lp_cli_input *input);

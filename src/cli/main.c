@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 #include "formats/text.h"
+#include "record/recorder.h"
 
 #include <errno.h>
 #include <lapse/base.h>
@@ -18,6 +19,9 @@ static const struct {
     {"export", "lapse export",
      "Convert a capture for Perfetto, Chrome's trace viewer or a spreadsheet", lp_command_export},
 };
+
+// In place of src/keep/environment.c, which would take the files that are meant for a program.
+void lp_keep_in_child(void) {}
 
 static void print_usage(FILE *out) {
     fputs("Usage: lapse COMMAND [OPTION...]\n\n", out);

@@ -1,24 +1,26 @@
-// Another process's arena, mapped read-only. It stays readable after that process has died.
+// Finding another process's arena, and copying it into a capture.
 
 #ifndef LP_REMOTE_H
 #define LP_REMOTE_H
 
 #include "capture/writer.h"
-#include "collect/collector.h"
+#include "collect/mapped.h"
 
 typedef struct lp_remote {
-    int file, pid;
-    lp_collector *collector;
+    int pid;
+    lp_mapped_arena mapped;
     lp_process_writer writer;
-    LP_ARRAY(lp_mapped_segment) mappings;
 } lp_remote;
 
 /// Opens the arena of a running process. Negative, with a message, on failure.
 int lp_remote_find(int pid);
 
-/// Takes over `file`, and prepares to copy its arena into `blocks`. Null, with a message, on
-/// failure.
-lp_remote *lp_remote_open(int file, int pid, lp_block_writer *blocks);
+/// The running process whose arena `file` is, or zero.
+int lp_remote_owner(int file);
+
+/// Takes over `file`, and prepares to copy its arena into `blocks`. `pid` is zero for a process
+/// that is gone. Null on failure, with a message about `name`.
+lp_remote *lp_remote_open(int file, int pid, const char *name, lp_block_writer *blocks);
 void lp_remote_close(lp_remote *remote);
 
 /// Copies what is new. On failure, `blocks->result` says why.

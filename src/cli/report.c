@@ -1,33 +1,83 @@
 #include "formats/report.h"
+#include "cli/folder.h"
 #include "cli/input.h"
+#include "formats/findings.h"
+#include "formats/text.h"
+
+typedef struct report_job {
+    lp_cli_input input;
+    int as_json, shows_tree, shows_all;
+} report_job;
+
+static int report_on_run(report_job *job) {
+    lp_cli_input *input = &job->input;
+    const lp_report_options wanted = {.shows_tree = job->shows_tree || input->frame,
+                                      .shows_all = job->shows_all};
+    lp_run run = {0};
+    const bool is_fine = lp_input_open(input) && lp_input_analyse_chosen(input, &run) &&
+                         ((job->as_json ? lp_report_json : lp_report_text)(stdout, &run, wanted) ||
+                          lp_say("out of memory"));
+    lp_run_release(&run);
+    return is_fine ? LP_EXIT_FINE : LP_EXIT_ERROR;
+}
+
+// A file that cannot be read gets its message, and does not spoil the rest.
+static bool find_in(lp_cli_input *input, const lp_folder *folder, lp_findings *findings) {
+    bool has_memory = true;
+    for (size_t i = 0; i < folder->paths.count && has_memory; i++) {
+        lp_run run = {0};
+        const bool was_read = lp_input_open_file(input, folder->paths.items[i]) &&
+                              lp_input_analyse_chosen(input, &run);
+        findings->unreadable += !was_read;
+        has_memory = !was_read || lp_findings_add(findings, &run,
+                                                  folder->paths.items[i] + folder->prefix_length);
+        lp_run_release(&run);
+    }
+    return has_memory && lp_findings_finish(findings);
+}
+
+static int report_on_folder(report_job *job) {
+    lp_cli_input *input = &job->input;
+    lp_folder folder = {0};
+    lp_findings findings = {0};
+    bool is_fine = !(job->shows_tree || input->frame || input->frames) ||
+                   lp_say("--tree, --frame and --frames are for one capture, not a folder");
+    is_fine = is_fine && lp_folder_list(&folder, input->path, (const char *[]){".lapse", NULL}) &&
+              (find_in(input, &folder, &findings) || lp_say("out of memory")) &&
+              (findings.captures > 0 || findings.unreadable == 0);
+    if (is_fine && job->as_json)
+        is_fine = lp_findings_print_json(stdout, &findings) || lp_say("out of memory");
+    if (is_fine && !job->as_json && findings.captures > 0)
+        lp_findings_print(stdout, &findings, job->shows_all);
+    if (is_fine && findings.captures == 0)
+        lp_say("%s has no .lapse files", lp_printable(input->path).text);
+    const int status = !is_fine                 ? LP_EXIT_ERROR
+                       : findings.captures == 0 ? LP_EXIT_NO_DATA
+                                                : LP_EXIT_FINE;
+    lp_findings_release(&findings);
+    lp_folder_release(&folder);
+    return status;
+}
 
 int lp_command_report(int argc, const char **argv) {
-    lp_cli_input input;
-    lp_input_init(&input);
-    int as_json = 0, shows_tree = 0, shows_all = 0;
+    report_job job = {0};
+    lp_input_init(&job.input);
     const struct poptOption options[] = {
-        {"json", 0, POPT_ARG_NONE, &as_json, 0, "Print JSON, with every row", NULL},
-        {"tree", 0, POPT_ARG_NONE, &shows_tree, 0, "Show each thread's full call tree", NULL},
-        {"all", 0, POPT_ARG_NONE, &shows_all, 0,
+        {"json", 0, POPT_ARG_NONE, &job.as_json, 0, "Print JSON, with every row", NULL},
+        {"tree", 0, POPT_ARG_NONE, &job.shows_tree, 0, "Show each thread's full call tree", NULL},
+        {"all", 0, POPT_ARG_NONE, &job.shows_all, 0,
          "Show every hitch, scope and counter, not one screen", NULL},
-        {NULL, 0, POPT_ARG_INCLUDE_TABLE, input.source_options, 0, "What to read:", NULL},
-        {NULL, 0, POPT_ARG_INCLUDE_TABLE, input.range_options, 0, "Which frames:", NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.source_options, 0, "What to read:", NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.range_options, 0, "Which frames:", NULL},
         POPT_AUTOHELP POPT_TABLEEND};
-    poptContext context = lp_parse_options(argc, argv, options, "[OPTION...] FILE | --pid PID", 0);
+    poptContext context =
+        lp_parse_options(argc, argv, options, "[OPTION...] FILE | FOLDER | --pid PID", 0);
     if (!context) return LP_EXIT_ERROR;
 
-    lp_run run = {0};
-    uint32_t number = 0;
-    bool is_fine = lp_input_open(&input, context) && lp_input_choose_process(&input, &number) &&
-                   lp_input_analyse(&input, number, &run);
-    if (is_fine) {
-        const lp_report_options wanted = {.shows_tree = shows_tree || input.frame,
-                                          .shows_all = shows_all};
-        is_fine = (as_json ? lp_report_json : lp_report_text)(stdout, &run, wanted) ||
-                  lp_say("out of memory");
-    }
-    lp_run_release(&run);
-    lp_input_release(&input);
+    int status = LP_EXIT_ERROR;
+    if (lp_input_parse(&job.input, context))
+        status = lp_is_folder(job.input.path) ? report_on_folder(&job) : report_on_run(&job);
+    lp_input_release(&job.input);
     lp_free_options(context, options);
-    return is_fine ? LP_EXIT_FINE : LP_EXIT_ERROR;
+    return status;
 }

@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include "cli/cli.h"
+#include "collect/pace.h"
 #include "formats/text.h"
 
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <unistd.h>
 
 enum {
-    SHORTEST_PAUSE_NS = 50000,
     CHECK_INTERVAL_NS = 100000000,
     FLUSH_INTERVAL_NS = 1000000000, // the most that is lost if the recorder itself is killed
 };
@@ -18,7 +18,7 @@ bool lp_session_start(lp_session *session, const char *path, int64_t longest_pau
                             .replaces_a_file = access(path, F_OK) == 0,
                             .shows_progress = isatty(STDERR_FILENO),
                             .began = lp_monotonic_ns(),
-                            .pause = SHORTEST_PAUSE_NS,
+                            .pause = LP_FIRST_PAUSE_NS,
                             .longest_pause = longest_pause};
     session->next_flush = session->began + FLUSH_INTERVAL_NS;
     if (!lp_output_open(&session->output, path, LP_OUTPUT_TYPED))
@@ -42,7 +42,7 @@ static void add_totals(lp_session_totals *totals, const lp_collector *collector)
 static void describe(const lp_session *session, char *line, size_t size) {
     lp_session_totals totals = session->closed;
     for (size_t i = 0; i < session->remotes.count; i++)
-        add_totals(&totals, session->remotes.items[i]->collector);
+        add_totals(&totals, session->remotes.items[i]->mapped.collector);
     char lost[96] = "nothing lost";
     if (totals.lost_others > 0) snprintf(lost, sizeof lost, "some data lost (see the report)");
     if (totals.lost_scopes > 0)
@@ -65,7 +65,7 @@ static void let_go(lp_session *session, size_t index, bool is_running) {
         lp_process_writer_flush(&remote->writer);
     if (session->blocks->result != LAPSE_OK && session->write_error == 0)
         session->write_error = errno;
-    add_totals(&session->closed, remote->collector);
+    add_totals(&session->closed, remote->mapped.collector);
     lp_remote_close(remote);
     session->remotes.items[index] = LP_LAST(&session->remotes);
     session->remotes.count--;
@@ -77,14 +77,16 @@ bool lp_session_add(lp_session *session, int arena, int pid) {
             lp_remote_was_replaced(session->remotes.items[i]))
             let_go(session, i, false);
     }
-    lp_remote *remote = lp_remote_open(arena, pid, session->blocks);
+    char name[32];
+    snprintf(name, sizeof name, "process %d", pid);
+    lp_remote *remote = lp_remote_open(arena, pid, name, session->blocks);
     if (!remote) return false;
     if (!LP_PUSH(&session->remotes, remote)) {
         lp_remote_close(remote);
         return lp_say("out of memory");
     }
     session->processes++;
-    session->pause = SHORTEST_PAUSE_NS;
+    session->pause = LP_FIRST_PAUSE_NS;
 
     // With nothing to protect, take the real name now, so that even a killed recorder leaves it.
     if (!session->replaces_a_file) lp_output_publish(&session->output);
@@ -101,7 +103,7 @@ bool lp_session_step(lp_session *session) {
             let_go(session, i, false);
         } else if (lp_remote_copy(remote, true) &&
                    (!flushes || lp_process_writer_flush(&remote->writer))) {
-            fullness = LP_MAX(fullness, remote->collector->fullness);
+            fullness = LP_MAX(fullness, remote->mapped.collector->fullness);
         } else {
             session->write_error = errno;
         }
@@ -110,11 +112,7 @@ bool lp_session_step(lp_session *session) {
     if (checks) session->next_check = now + CHECK_INTERVAL_NS;
     if (flushes) session->next_flush = now + FLUSH_INTERVAL_NS;
 
-    // Aim to find the fullest ring a sixteenth full: plenty of slack, and batches that fit the
-    // cache.
-    if (fullness > 1.0 / 16) session->pause = LP_MAX(session->pause / 2, SHORTEST_PAUSE_NS);
-    if (fullness < 1.0 / 32)
-        session->pause = LP_MIN(session->pause + session->pause / 4, session->longest_pause);
+    session->pause = lp_next_pause(session->pause, fullness, session->longest_pause);
     return session->blocks->result == LAPSE_OK;
 }
 

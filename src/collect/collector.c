@@ -10,7 +10,7 @@ bool lp_arena_is_readable(const lp_arena *arena) {
 }
 
 lp_collector *lp_collector_create(lp_source source) {
-    lp_collector *collector = calloc(1, sizeof *collector);
+    lp_collector *collector = lapse_alloc(sizeof *collector);
     if (!collector) return NULL;
     collector->view.source = source;
     collector->builder.view = &collector->view;
@@ -39,7 +39,7 @@ void lp_collector_destroy(lp_collector *collector) {
     lp_snapshot_release(&collector->snapshot);
     lp_timebase_release(&collector->timebase);
     lp_view_release(&collector->view);
-    free(collector);
+    lapse_free(collector);
 }
 
 static void observe(lp_collector *collector, int64_t time) {
@@ -55,7 +55,9 @@ static lp_outcome collect_stream(lp_collector *collector, size_t index, const lp
     lp_records *raw = &collector->raw;
     if (!lp_ring_copy(&ring, from, lp_ring_count(&ring), raw)) return LP_NO_MEMORY;
     if (raw->first == raw->end) return LP_DONE;
-    if (!LP_RESERVE(&collector->marks, raw->end - raw->first) || !lp_view_refresh(&collector->view))
+    if (!LP_RESERVE(&collector->marks, raw->end - raw->first) ||
+        !lp_view_refresh(&collector->view) ||
+        !lp_timebase_catch_up(&collector->timebase, &collector->view))
         return LP_NO_MEMORY;
 
     const lp_frame_batch batch = {.stream =
@@ -200,6 +202,7 @@ static lp_outcome collect_thread(lp_collector *collector, lp_cursor *cursor, con
     lp_outcome outcome = lp_snapshot_take(snapshot, &collector->view, &collector->timebase,
                                           cursor->thread, &cursor->next);
     if (outcome != LP_DONE) return outcome == LP_STOPPED ? LP_DONE : outcome;
+    if (!lp_timebase_catch_up(&collector->timebase, &collector->view)) return LP_NO_MEMORY;
     collector->fullness = LP_MAX(collector->fullness, snapshot->fullness);
 
     uint64_t first_tally = 0;
@@ -274,7 +277,10 @@ lp_outcome lp_collect(lp_collector *collector, const lp_sink *sink, bool is_runn
     process->clock = collector->timebase.kind;
     process->time_unit = collector->timebase.unit;
     process->begin = lp_timebase_ns(&collector->timebase, collector->timebase.knots.items[0].ticks);
-    observe(collector, is_running ? LP_MAX(now, process->begin) : process->begin);
+    if (!is_running)
+        now = lp_timebase_ns(&collector->timebase,
+                             LP_GET(&collector->view.source.arena->recent_ticks));
+    observe(collector, LP_MAX(now, process->begin));
     collector->fullness = 0;
     collector->calls_roll =
         is_running && sink->timeline && process->end >= collector->next_roll_call;

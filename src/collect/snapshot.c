@@ -45,10 +45,12 @@ static void hold_back_later_tallies(lp_snapshot *snapshot, uint64_t sure_tallies
     }
 }
 
-static bool copy_new(lp_snapshot *snapshot, const lp_ring_view *ring, uint64_t from,
+// With `again` of the records before.
+static bool copy_new(lp_snapshot *snapshot, const lp_ring_view *ring, uint64_t from, uint64_t again,
                      lp_records *records) {
-    if (!lp_ring_copy(ring, from, lp_ring_count(ring), records)) return false;
-    const double fullness = ring->slots ? (double)(records->end - from) / (double)ring->slots : 0;
+    if (!lp_ring_copy(ring, from - LP_MIN(from, again), lp_ring_count(ring), records)) return false;
+    const double fullness =
+        ring->slots ? (double)(records->end - LP_MIN(from, records->end)) / (double)ring->slots : 0;
     snapshot->fullness = LP_MAX(snapshot->fullness, fullness);
     return true;
 }
@@ -69,7 +71,7 @@ static lp_outcome try_snapshot(lp_snapshot *snapshot, lp_view *view, const lp_ar
         snapshot->open.scopes[depth].site = tokens[depth] & LP_SITE_MASK;
     }
     snapshot->scope_ring = lp_view_scope_ring(view, thread);
-    if (!copy_new(snapshot, &snapshot->scope_ring, from->scope, &snapshot->scopes))
+    if (!copy_new(snapshot, &snapshot->scope_ring, from->scope, 0, &snapshot->scopes))
         return LP_NO_MEMORY;
 
     if (!lp_view_refresh(view)) return LP_NO_MEMORY; // the other rings are made on first use
@@ -77,12 +79,11 @@ static lp_outcome try_snapshot(lp_snapshot *snapshot, lp_view *view, const lp_ar
     const lp_ring_view events = lp_view_ring(view, &thread->events, LP_RAW_EVENT_WORDS);
     const lp_ring_view text = lp_view_ring(view, &thread->text, 1);
     const lp_ring_view tallies = lp_view_ring(view, &thread->tallies, LP_TALLY_WORDS);
-    const uint64_t first_live_tally = from->tally - LP_MIN(from->tally, LP_LIVE_TALLIES);
     if (!lp_ring_copy(&long_begins, 0, lp_ring_count(&long_begins), &snapshot->long_begins) ||
-        !copy_new(snapshot, &events, from->event, &snapshot->events) ||
-        !copy_new(snapshot, &text, from->text, &snapshot->text) ||
-        !copy_new(snapshot, &tallies, first_live_tally, &snapshot->tallies) ||
-        !copy_new(snapshot, &owners, from->owner, &snapshot->owners) || !lp_view_refresh(view)) {
+        !copy_new(snapshot, &events, from->event, 0, &snapshot->events) ||
+        !copy_new(snapshot, &text, from->text, 0, &snapshot->text) ||
+        !copy_new(snapshot, &tallies, from->tally, LP_LIVE_TALLIES, &snapshot->tallies) ||
+        !copy_new(snapshot, &owners, from->owner, 0, &snapshot->owners) || !lp_view_refresh(view)) {
         return LP_NO_MEMORY;
     }
 

@@ -5,6 +5,9 @@ enum {
     REAL_CLOCK_UNIT_NS = 10,
     MIN_KNOT_SPACING_NS = 500000,
     KNOTS_KEPT = 512,
+    SURE_BASELINE_NS = 100000,
+    SHORTEST_SUSPEND_NS = 10000000,
+    CATCH_UP_TICKS = 1 << 24,
 };
 
 // No clock ticks slower than this. It also keeps every conversion in range.
@@ -22,6 +25,13 @@ static bool is_usable(lp_clock_pair pair) {
     return pair.ns >= 0 && pair.ns <= LP_MAX_TIME;
 }
 
+// Some counters run on while the machine is suspended. The monotonic clock does not.
+static bool spans_suspend(const lp_timebase *timebase, lp_clock_pair from, lp_clock_pair to) {
+    const double expected = (double)(to.ticks - from.ticks) * timebase->ns_per_tick;
+    return timebase->is_rate_sure &&
+           (double)(to.ns - from.ns) < 0.88 * expected - SHORTEST_SUSPEND_NS;
+}
+
 static bool add_knot(lp_timebase *timebase, lp_clock_pair pair) {
     const lp_clock_pair last = LP_LAST(&timebase->knots);
     if (!is_usable(pair) || pair.ticks <= last.ticks || pair.ns <= last.ns) return true;
@@ -29,8 +39,16 @@ static bool add_knot(lp_timebase *timebase, lp_clock_pair pair) {
 
     // The rate is taken over about a second: long enough to be exact, short enough to follow drift.
     const lp_clock_pair *base = &LP_LAST(&timebase->knots) - 1;
-    while (base > timebase->knots.items && pair.ns - base->ns < 1000000000) base--;
-    timebase->ns_per_tick = slope(*base, pair);
+    while (base > timebase->knots.items && base->ticks > timebase->steady_since &&
+           pair.ns - base->ns < 1000000000)
+        base--;
+    const bool is_sure = pair.ns - base->ns >= SURE_BASELINE_NS;
+    if (spans_suspend(timebase, last, pair)) {
+        timebase->steady_since = pair.ticks;
+    } else if (is_sure || !timebase->is_rate_sure) {
+        timebase->ns_per_tick = slope(*base, pair);
+        timebase->is_rate_sure = is_sure;
+    }
     return true;
 }
 
@@ -100,19 +118,31 @@ bool lp_timebase_refresh(lp_timebase *timebase, const lp_view *view, int64_t *no
             return false;
     }
     timebase->recent_ticks = LP_GET(&arena->recent_ticks);
+    timebase->refreshed_at = lp_counter();
 
     lp_clock_pair pair;
     *now = 0;
     if (!view->source.now(view->source.self, timebase->kind, &pair) || !is_usable(pair))
         return true;
     if (timebase->kind == LP_CLOCK_COUNTER) {
-        if (!agrees(timebase, pair)) return true;
-        const bool is_due = pair.ns - LP_LAST(&timebase->knots).ns >= MIN_KNOT_SPACING_NS;
+        const bool has_slept = timebase->shares_clock &&
+                               pair.ticks > LP_LAST(&timebase->knots).ticks &&
+                               spans_suspend(timebase, LP_LAST(&timebase->knots), pair);
+        if (!has_slept && !agrees(timebase, pair)) return true;
+        timebase->shares_clock = true;
+        const bool is_due =
+            has_slept || pair.ns - LP_LAST(&timebase->knots).ns >= MIN_KNOT_SPACING_NS;
         if ((is_due || timebase->ns_per_tick == 0) && !add_knot(timebase, pair)) return false;
         timebase->recent_ticks = pair.ticks;
     }
     *now = pair.ns - pair.ns % timebase->unit;
     return true;
+}
+
+bool lp_timebase_catch_up(lp_timebase *timebase, const lp_view *view) {
+    int64_t now;
+    return lp_counter() - timebase->refreshed_at < CATCH_UP_TICKS ||
+           lp_timebase_refresh(timebase, view, &now);
 }
 
 void lp_timebase_trim(lp_timebase *timebase) {
@@ -130,6 +160,26 @@ void lp_timebase_release(lp_timebase *timebase) {
 static double present_rate(const lp_timebase *timebase) {
     return timebase->kind == LP_CLOCK_COUNTER && timebase->ns_per_tick > 0 ? timebase->ns_per_tick
                                                                            : 1;
+}
+
+// Ticks soon after the first knot came before the suspend, and those near the second after it.
+// Narrows the two to the side that `ticks` is on.
+static void leave_out_suspend(const lp_timebase *timebase, uint64_t ticks, lp_clock_pair *from,
+                              lp_clock_pair *to) {
+    const uint64_t awake = (uint64_t)((double)(to->ns - from->ns) / timebase->ns_per_tick);
+    const uint64_t reach = LP_MAX(LP_MIN(awake, (to->ticks - from->ticks) / 2), 1);
+    const int64_t reach_ns =
+        LP_MIN((int64_t)((double)reach * timebase->ns_per_tick), to->ns - from->ns);
+    const lp_clock_pair asleep = {from->ticks + reach, from->ns + reach_ns},
+                        woken = {to->ticks - reach, to->ns - reach_ns};
+    if (ticks < asleep.ticks) {
+        *to = asleep;
+    } else if (ticks >= woken.ticks) {
+        *from = woken;
+    } else {
+        *from = asleep;
+        *to = (lp_clock_pair){woken.ticks, asleep.ns};
+    }
 }
 
 lp_line lp_timebase_line(const lp_timebase *timebase, uint64_t ticks) {
@@ -150,12 +200,14 @@ lp_line lp_timebase_line(const lp_timebase *timebase, uint64_t ticks) {
     uint64_t span = 1;
     if (after > 0) {
         const bool is_last = after == timebase->knots.count;
-        rate = is_last ? present_rate(timebase) : slope(origin, knots[after]);
+        lp_clock_pair next = knots[after - is_last];
+        if (!is_last && spans_suspend(timebase, origin, next))
+            leave_out_suspend(timebase, ticks, &origin, &next);
+        rate = is_last ? present_rate(timebase) : slope(origin, next);
         const uint64_t skipped = (ticks - origin.ticks) / max_reach_ticks * max_reach_ticks;
         const double skipped_ns = (double)skipped * rate;
         origin.ticks += skipped;
-        span =
-            is_last ? max_reach_ticks : LP_MIN(knots[after].ticks - origin.ticks, max_reach_ticks);
+        span = is_last ? max_reach_ticks : LP_MIN(next.ticks - origin.ticks, max_reach_ticks);
         if ((double)origin.ns + skipped_ns + (double)span * rate < (double)LP_MAX_TIME) {
             origin.ns += (int64_t)skipped_ns;
         } else {

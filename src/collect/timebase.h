@@ -11,6 +11,10 @@ typedef struct lp_timebase {
     uint32_t unit; ///< Times are rounded to a multiple of this many nanoseconds.
     uint64_t recent_ticks;
     double ns_per_tick; ///< Zero while unknown.
+    bool is_rate_sure;
+    bool shares_clock;     ///< This reader's monotonic clock is known to be the program's.
+    uint64_t steady_since; ///< Ticks at the end of the last suspend.
+    uint64_t refreshed_at; ///< By lp_counter.
     LP_ARRAY(lp_clock_pair) knots;
     uint64_t cursors[LP_PAIR_LEVELS];
     lp_records records;
@@ -19,6 +23,10 @@ typedef struct lp_timebase {
 /// Takes in the arena's calibration, and the present moment if the source can tell it. Gives that
 /// moment in `now`, or zero. False if out of memory.
 bool lp_timebase_refresh(lp_timebase *timebase, const lp_view *view, int64_t *now);
+
+/// Refreshes again if that was long ago. For just after copying records, since the machine may have
+/// been suspended in between.
+bool lp_timebase_catch_up(lp_timebase *timebase, const lp_view *view);
 
 /// Drops old calibration. Only for when everything up to the present has been converted.
 void lp_timebase_trim(lp_timebase *timebase);

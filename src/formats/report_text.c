@@ -17,6 +17,7 @@ enum {
     FEWEST_SCOPES = 5,
     MOST_SCOPES = 15,
     MOST_PASSES = 6,
+    MOST_STACKS = 8,
 };
 
 typedef struct page {
@@ -36,10 +37,6 @@ static void say_more(const page *to, size_t count, size_t shown) {
     if (count > shown) fprintf(to->out, "  and %s more (--all)\n", lp_grouped(count - shown).text);
 }
 
-static const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 // Three significant digits or more, without an exponent.
 static lp_number in_ms(double ns) {
     lp_number result;
@@ -54,19 +51,6 @@ static lp_number in_ms(double ns) {
     return result;
 }
 
-static lp_number with_unit(double ns) {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    lp_number result;
-    size_t unit = 0;
-    for (; ns >= 999.5 && unit + 1 < LP_COUNT(units); unit++) ns /= 1000;
-    snprintf(result.text, sizeof result.text, "%.*f %s",
-             unit == 0 || ns >= 99.95 ? 0
-             : ns >= 9.995            ? 1
-                                      : 2,
-             ns, units[unit]);
-    return result;
-}
-
 static lp_text name_of(const page *to, uint32_t site, int columns) {
     return lp_fitted(lp_scope_name(to->process, site),
                      to->shows_all ? (int)sizeof(lp_text) : columns);
@@ -74,13 +58,9 @@ static lp_text name_of(const page *to, uint32_t site, int columns) {
 
 // "  game.c:12", or nothing for a run-time name.
 static lp_text place_of(const page *to, uint32_t id) {
-    lp_text result = {""};
-    if (id == 0 || !lp_site_has_place(&to->process->sites.items[id])) return result;
+    if (id == 0 || !lp_site_has_place(&to->process->sites.items[id])) return lp_place_of("", 0);
     const lp_site *site = &to->process->sites.items[id];
-    const char *file = lp_process_text(to->process, site->file), *slash = strrchr(file, '/');
-    snprintf(result.text, sizeof result.text, "  %.400s:%" PRIu32,
-             lp_fitted(slash ? slash + 1 : file, PLACE_COLUMNS - 7).text, site->line);
-    return result;
+    return lp_place_of(lp_process_text(to->process, site->file), site->line);
 }
 
 static void print_padded(const page *to, const char *printable, int columns) {
@@ -100,13 +80,13 @@ static void print_heading(const page *to) {
     uint64_t scopes = 0;
     for (size_t i = 0; i < to->analysis->threads.count; i++)
         scopes += to->analysis->threads.items[i].scopes;
-    fprintf(
-        to->out, "%s (pid %" PRIu32 "): %s, %s scope%s on %zu thread%s\n",
-        lp_fitted(process->name, NAME_COLUMNS).text, process->system_id,
-        with_unit((double)LP_MAX(to->analysis->end - LP_MAX(to->analysis->from, process->begin), 0))
-            .text,
-        lp_grouped(scopes).text, plural(scopes), to->analysis->threads.count,
-        plural(to->analysis->threads.count));
+    fprintf(to->out, "%s (pid %" PRIu32 "): %s, %s scope%s on %zu thread%s\n",
+            lp_fitted(process->name, NAME_COLUMNS).text, process->system_id,
+            lp_with_unit(
+                (double)LP_MAX(to->analysis->end - LP_MAX(to->analysis->from, process->begin), 0))
+                .text,
+            lp_grouped(scopes).text, lp_plural(scopes), to->analysis->threads.count,
+            lp_plural(to->analysis->threads.count));
 
     const size_t labels = at_most(to, process->label_count, FEW);
     for (size_t i = 0; i < labels; i++) {
@@ -126,6 +106,80 @@ static void print_heading(const page *to) {
         fprintf(to->out, "The file was cut short. This is what its first %s bytes hold.\n",
                 lp_grouped(to->run->capture->whole_bytes).text);
     }
+}
+
+// Whether the run stops in the middle, so that where each thread was is the first thing to know.
+static bool is_interrupted(const page *to) {
+    const lp_origin_kind kind = to->process->origin.kind;
+    return to->run->is_running || kind == LP_ORIGIN_HANG || kind == LP_ORIGIN_CRASH ||
+           kind == LP_ORIGIN_BLACK_BOX;
+}
+
+static void print_stack(const page *to, const lp_thread_row *thread) {
+    const size_t first = thread->open.count - at_most(to, thread->open.count, FEW);
+    fprintf(to->out, "Still open on %s: %s", lp_fitted(thread->info.name, 15).text,
+            first ? "… > " : "");
+    for (size_t depth = first; depth < thread->open.count; depth++)
+        fprintf(
+            to->out, "%s%s", depth > first ? " > " : "",
+            name_of(to, thread->open.items[depth].site, 48 / (int)LP_MIN(thread->open.count, FEW))
+                .text);
+
+    // When a program died is not known, only when it was last seen.
+    const int64_t open_for = LP_MAX(thread->end - LP_LAST(&thread->open).begin, 0);
+    const bool is_dead = to->process->origin.kind == LP_ORIGIN_CRASH;
+    if (!is_dead || open_for > 0)
+        fprintf(to->out, " (%s%s)", lp_with_unit((double)open_for).text, is_dead ? " or more" : "");
+    fputc('\n', to->out);
+}
+
+static void print_open_scopes(const page *to, size_t limit) {
+    const lp_thread_row *first = lp_run_main_thread(to->run);
+    size_t count = first && first->open.count > 0;
+    if (count > 0) print_stack(to, first);
+    for (size_t i = 0; i < to->analysis->threads.count; i++) {
+        const lp_thread_row *thread = &to->analysis->threads.items[i];
+        if (thread != first && thread->open.count > 0 && (++count <= limit || to->shows_all))
+            print_stack(to, thread);
+    }
+    say_more(to, count, at_most(to, count, limit));
+}
+
+static void print_origin(const page *to) {
+    const lp_origin *origin = &to->process->origin;
+    const lp_frame_mark *mark = &to->run->stream->list.last_mark;
+    char where[64] = "";
+    if (origin->frame || mark->number)
+        snprintf(where, sizeof where, " in frame %" PRIu64,
+                 origin->frame ? origin->frame : mark->number);
+    const lp_number since_start =
+        lp_with_unit((double)LP_MAX(to->process->end - to->process->begin, 0));
+    if (origin->kind == LP_ORIGIN_HITCH) {
+        fprintf(to->out, "Saved for the hitch%s, %s into the run.\n", where, since_start.text);
+    } else if (origin->kind == LP_ORIGIN_TRIGGER) {
+        fprintf(to->out, "Saved for a trigger%s%s%s\n", where, origin->reason[0] ? ": " : ".",
+                lp_fitted(origin->reason, to->shows_all ? (int)sizeof(lp_text) : 50).text);
+    } else if (origin->kind == LP_ORIGIN_HANG) {
+        fprintf(to->out, "Saved for a hang: frame %" PRIu64 " was still open after %s.\n",
+                origin->frame, lp_with_unit((double)origin->duration).text);
+    } else if (origin->kind == LP_ORIGIN_CRASH) {
+        fprintf(to->out, "The program ended without exiting%s, as by a crash or a kill.\n", where);
+    } else if (origin->kind == LP_ORIGIN_BLACK_BOX) {
+        fprintf(to->out,
+                "This is a black box as it was %s into the run. What followed is no longer on this "
+                "machine.\n",
+                since_start.text);
+    } else if (origin->kind == LP_ORIGIN_ROTATION) {
+        fputs("This goes on from an earlier file.\n", to->out);
+    } else if (to->run->is_running && mark->number) {
+        fprintf(to->out, "The program is running. Frame %" PRIu64 " has been open for %s.\n",
+                mark->number, lp_with_unit((double)LP_MAX(to->analysis->end - mark->time, 0)).text);
+    }
+    if (origin->kind != LP_ORIGIN_ROTATION && origin->detail_from > to->analysis->from)
+        fputs("The first frame's start is only summarised: that counts for causes, and not for the "
+              "scopes' table.\n",
+              to->out);
+    if (is_interrupted(to)) print_open_scopes(to, MOST_STACKS);
 }
 
 // ---- Frames ----
@@ -156,7 +210,7 @@ static void print_plot(const page *to) {
     }
     for (int row = PLOT_ROWS - 1; row >= 0; row--) {
         fprintf(to->out, "%10s │",
-                row == PLOT_ROWS - 1 ? with_unit((double)stats->max).text
+                row == PLOT_ROWS - 1 ? lp_with_unit((double)stats->max).text
                 : row == 0           ? "0"
                                      : "");
         size_t length = columns;
@@ -180,7 +234,10 @@ static void print_times(const page *to, const char *title, const lp_frame_stats 
 static void print_frames(const page *to) {
     const lp_frame_stats *stats = &to->analysis->stats;
     if (stats->count == 0) {
-        fputs("\nNo frames: call lapse_frame() once a frame, or use --frame-scope.\n", to->out);
+        fputs(to->run->stream->list.last_mark.number
+                  ? "\nNo frame is whole.\n"
+                  : "\nNo frames: call lapse_frame() once a frame, or use --frame-scope.\n",
+              to->out);
         return;
     }
     fprintf(to->out, "\nFrames: %s (%" PRIu64 " to %" PRIu64 ")", lp_grouped(stats->count).text,
@@ -191,6 +248,8 @@ static void print_frames(const page *to) {
     size_t streams = 0;
     for (size_t i = 0; i < to->run->streams.count; i++)
         streams += to->run->streams.items[i].list.frames.count > 0;
+    if (to->analysis->loading_frames > 0)
+        fprintf(to->out, "; %s loading", lp_grouped(to->analysis->loading_frames).text);
     if (streams > 1) fprintf(to->out, "; one of %zu streams, see --stream", streams);
 
     fputc('\n', to->out);
@@ -212,10 +271,10 @@ static void print_change(const page *to, const lp_cause *cause) {
     if (cause->usual == LP_ABSENT) {
         fputs("no earlier frame to compare with", to->out);
     } else if (cause->site == 0) {
-        fprintf(to->out, "usually %s", with_unit((double)cause->usual).text);
+        fprintf(to->out, "usually %s", lp_with_unit((double)cause->usual).text);
     } else if (cause->kind == LP_SLOWER_CALLS) {
         fprintf(to->out, "%s: usually %s in all", lp_cause_words[cause->kind],
-                with_unit((double)cause->usual).text);
+                lp_with_unit((double)cause->usual).text);
     } else if (cause->kind == LP_MORE_CALLS) {
         fprintf(to->out, "%s: %s, usually %s", lp_cause_words[cause->kind],
                 lp_grouped(cause->calls).text, lp_grouped(cause->usual_calls).text);
@@ -226,7 +285,7 @@ static void print_change(const page *to, const lp_cause *cause) {
 
 static void print_excess(const page *to, int64_t excess, bool is_estimate) {
     char text[64];
-    snprintf(text, sizeof text, "%s+%s", is_estimate ? "~" : "", with_unit((double)excess).text);
+    snprintf(text, sizeof text, "%s+%s", is_estimate ? "~" : "", lp_with_unit((double)excess).text);
     fprintf(to->out, "%13s  ", text);
 }
 
@@ -256,14 +315,14 @@ static void print_limit(const page *to, const lp_hitch *hitch) {
     } else if (hitch->limit == LP_LIMIT_CPU) {
         fputs("    The CPU was the limit.", to->out);
         if (own != LP_ABSENT)
-            fprintf(to->out, " On the GPU it took %s.", with_unit((double)own).text);
+            fprintf(to->out, " On the GPU it took %s.", lp_with_unit((double)own).text);
         fputc('\n', to->out);
     } else {
         fprintf(to->out, "    The GPU was the limit: frame %" PRIu64 " took %s there",
                 hitch->gpu_frame->number,
-                with_unit((double)lp_gpu_time_of(to->analysis, hitch->gpu_frame).time).text);
+                lp_with_unit((double)lp_gpu_time_of(to->analysis, hitch->gpu_frame).time).text);
         if (hitch->usual_gpu != LP_ABSENT)
-            fprintf(to->out, ", usually %s", with_unit((double)hitch->usual_gpu).text);
+            fprintf(to->out, ", usually %s", lp_with_unit((double)hitch->usual_gpu).text);
         fputs(".\n", to->out);
     }
     for (size_t i = 0; i < at_most(to, hitch->gpu_cause_count, 2); i++) {
@@ -272,7 +331,7 @@ static void print_limit(const page *to, const lp_hitch *hitch) {
         print_excess(to, cause->excess, false);
         fprintf(to->out, "%s  on the GPU", name_of(to, cause->site, 22).text);
         if (cause->usual != LP_ABSENT)
-            fprintf(to->out, ", usually %s", with_unit((double)cause->usual).text);
+            fprintf(to->out, ", usually %s", lp_with_unit((double)cause->usual).text);
         fputc('\n', to->out);
     }
 }
@@ -280,15 +339,15 @@ static void print_limit(const page *to, const lp_hitch *hitch) {
 static void print_hitch(const page *to, const lp_hitch *hitch) {
     const lp_frame *frame = hitch->frame;
     fprintf(to->out, "  frame %" PRIu64 ": %s", frame->number,
-            with_unit((double)lp_frame_time(frame)).text);
+            lp_with_unit((double)lp_frame_time(frame)).text);
     if (hitch->usual != LP_ABSENT)
-        fprintf(to->out, ", usually %s", with_unit((double)hitch->usual).text);
+        fprintf(to->out, ", usually %s", lp_with_unit((double)hitch->usual).text);
     if (hitch->state != LP_STATE_UNKNOWN) {
         const uint64_t faults = (uint64_t)frame->minor_faults + frame->major_faults;
         fprintf(to->out, "; %s (%s of CPU", lp_state_words[hitch->state],
-                with_unit((double)frame->cpu).text);
+                lp_with_unit((double)frame->cpu).text);
         if (faults > 0)
-            fprintf(to->out, ", %s page fault%s", lp_grouped(faults).text, plural(faults));
+            fprintf(to->out, ", %s page fault%s", lp_grouped(faults).text, lp_plural(faults));
         if (frame->major_faults > 0)
             fprintf(to->out, ", %" PRIu32 " from disk", frame->major_faults);
         fputc(')', to->out);
@@ -330,7 +389,7 @@ static void print_hitches(const page *to) {
             analysis->hitch_count ? lp_grouped(analysis->hitch_count).text : "none",
             lp_hitch_rule(analysis->query.budget).text);
     if (analysis->hitch_count > 0)
-        fprintf(to->out, ", %s over", with_unit((double)analysis->time_over).text);
+        fprintf(to->out, ", %s over", lp_with_unit((double)analysis->time_over).text);
     fputc('\n', to->out);
     const size_t shown = at_most(to, analysis->hitches.count, to->hitch_limit);
     for (size_t i = 0; i < shown; i++) print_hitch(to, &analysis->hitches.items[i]);
@@ -343,9 +402,9 @@ static void print_figures(const page *to, uint64_t calls, int64_t total, int64_t
                           bool is_estimate) {
     char texts[2][64];
     snprintf(texts[0], sizeof texts[0], "%s%s", is_estimate ? "~" : "",
-             with_unit((double)self).text);
+             lp_with_unit((double)self).text);
     snprintf(texts[1], sizeof texts[1], "%s%s", is_estimate ? "~" : "",
-             with_unit((double)total).text);
+             lp_with_unit((double)total).text);
     fprintf(to->out, "%9s%9s%12s", texts[0], texts[1], lp_grouped(calls).text);
 }
 
@@ -372,11 +431,12 @@ static bool print_scopes(const page *to) {
     for (size_t i = 0; i < shown; i++) {
         const lp_scope_row *row = rows.items[i];
         char mean[64];
-        snprintf(mean, sizeof mean, "%s%s", row->is_estimate ? "~" : "", with_unit(row->mean).text);
+        snprintf(mean, sizeof mean, "%s%s", row->is_estimate ? "~" : "",
+                 lp_with_unit(row->mean).text);
         print_row_name(to, row->site);
         print_figures(to, row->calls, row->total, row->self, row->is_estimate);
         fprintf(to->out, "%9s%9s%s\n", row->has_mean ? mean : "-",
-                row->has_max ? with_unit((double)row->max).text : "-",
+                row->has_max ? lp_with_unit((double)row->max).text : "-",
                 place_of(to, row->site).text);
     }
     say_more(to, rows.count, shown);
@@ -418,10 +478,10 @@ static void print_spans(const page *to) {
     for (size_t i = 0; i < shown; i++) {
         const lp_span_row *row = &to->analysis->spans.items[i];
         print_row_name(to, row->site);
-        fprintf(to->out, "%18s%12s%9s%9s", with_unit((double)row->total).text,
+        fprintf(to->out, "%18s%12s%9s%9s", lp_with_unit((double)row->total).text,
                 lp_grouped(row->count).text,
-                with_unit((double)row->total / (double)row->count).text,
-                with_unit((double)row->max).text);
+                lp_with_unit((double)row->total / (double)row->count).text,
+                lp_with_unit((double)row->max).text);
         if (row->site != row->tree)
             fprintf(to->out, "  in %s", name_of(to, row->tree, PLACE_COLUMNS - 5).text);
         fputc('\n', to->out);
@@ -439,9 +499,9 @@ static void print_gpu_passes(const page *to) {
         print_row_name(to, row->name);
         print_figures(to, row->count, row->total, row->self, false);
         fprintf(to->out, "%9s%9s%11s  %s\n",
-                row->outermost_count ? with_unit(lp_gpu_mean(row)).text : "-",
-                with_unit((double)row->max).text,
-                row->cpu != LP_ABSENT ? with_unit((double)row->cpu).text : "-",
+                row->outermost_count ? lp_with_unit(lp_gpu_mean(row)).text : "-",
+                lp_with_unit((double)row->max).text,
+                row->cpu != LP_ABSENT ? lp_with_unit((double)row->cpu).text : "-",
                 row->kind == LAPSE_GPU_RAY_TRACING ? "rays" : lp_gpu_kind_terms[row->kind].key);
     }
     say_more(to, gpu->rows.count, shown);
@@ -452,7 +512,7 @@ static void print_gpu_passes(const page *to) {
     fprintf(to->out, "%s of %s passes are placed", lp_grouped(gpu->placed).text,
             lp_grouped(gpu->passes).text);
     if (gpu->placed > 0)
-        fprintf(to->out, ", within %s", with_unit((double)gpu->max_uncertainty).text);
+        fprintf(to->out, ", within %s", lp_with_unit((double)gpu->max_uncertainty).text);
     fputs(".\n", to->out);
 }
 
@@ -473,26 +533,6 @@ static void print_series(const page *to) {
 
 // ---- What else the reader should know ----
 
-static void print_open_scopes(const page *to) {
-    size_t count = 0;
-    for (size_t i = 0; i < to->analysis->threads.count; i++) {
-        const lp_thread_row *thread = &to->analysis->threads.items[i];
-        if (thread->open.count == 0 || (++count > FEW && !to->shows_all)) continue;
-        const size_t first = thread->open.count - at_most(to, thread->open.count, FEW);
-        fprintf(to->out, "Still open on %s: %s", lp_fitted(thread->info.name, 15).text,
-                first ? "… > " : "");
-        for (size_t depth = first; depth < thread->open.count; depth++) {
-            fprintf(to->out, "%s%s", depth > first ? " > " : "",
-                    name_of(to, thread->open.items[depth].site,
-                            48 / (int)LP_MIN(thread->open.count, FEW))
-                        .text);
-        }
-        fprintf(to->out, " (%s)\n",
-                with_unit((double)LP_MAX(thread->end - LP_LAST(&thread->open).begin, 0)).text);
-    }
-    say_more(to, count, at_most(to, count, FEW));
-}
-
 static void print_advice(const page *to) {
     size_t count = 0;
     for (const lp_scope_row *row = to->analysis->scopes.items;
@@ -500,7 +540,7 @@ static void print_advice(const page *to) {
         if (!row->should_be_hot || (++count > 2 && !to->shows_all)) continue;
         fprintf(to->out, "Use LAPSE_SCOPE_HOT for %s%s: %s calls of %s\n",
                 name_of(to, row->site, 22).text, place_of(to, row->site).text,
-                lp_grouped(row->calls).text, with_unit(row->mean).text);
+                lp_grouped(row->calls).text, lp_with_unit(row->mean).text);
     }
     say_more(to, count, at_most(to, count, 2));
 
@@ -510,7 +550,7 @@ static void print_advice(const page *to) {
         fprintf(to->out, "Misuse: %s%s %s, %s time%s\n",
                 misuse->site ? name_of(to, misuse->site, 22).text : "other sites",
                 place_of(to, misuse->site).text, lp_misuse_terms[misuse->kind].phrase,
-                lp_grouped(misuse->count).text, plural(misuse->count));
+                lp_grouped(misuse->count).text, lp_plural(misuse->count));
     }
     say_more(to, to->process->misuse_count, shown);
 }
@@ -542,6 +582,7 @@ static void print_losses(const page *to) {
 
 static void print_top(const page *to) {
     print_heading(to);
+    print_origin(to);
     print_frames(to);
     print_hitches(to);
 }
@@ -550,7 +591,7 @@ static void print_bottom(const page *to) {
     print_gpu_passes(to);
     print_spans(to);
     fputc('\n', to->out);
-    print_open_scopes(to);
+    if (!is_interrupted(to)) print_open_scopes(to, FEW);
     print_advice(to);
     print_losses(to);
 }

@@ -53,6 +53,15 @@ bool lp_run_analyse(lp_run *run, lp_query query) {
     return lp_analysis_finish(analysis) || out_of_memory(run);
 }
 
+const lp_thread_row *lp_run_main_thread(const lp_run *run) {
+    const uint32_t id = run->stream->list.last_mark.thread;
+    for (size_t i = 0; i < run->analysis.threads.count; i++) {
+        const lp_thread_row *thread = &run->analysis.threads.items[i];
+        if (id != 0 ? thread->info.id == id : thread->open.count > 0) return thread;
+    }
+    return NULL;
+}
+
 void lp_run_release(lp_run *run) {
     lp_analysis_release(&run->analysis);
     for (size_t i = 0; i < run->streams.count; i++) LP_RELEASE(&run->streams.items[i].list.frames);

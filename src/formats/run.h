@@ -11,10 +11,11 @@ typedef struct lp_frame_stream {
     lp_frame_list list;
 } lp_frame_stream;
 
-/// Set `capture` and `number`, and zero the rest. On failure, `capture->error` says why.
+/// Set the first three, and zero the rest. On failure, `capture->error` says why.
 typedef struct lp_run {
     lp_capture *capture;
     uint32_t number;
+    bool is_running; ///< The capture is a snapshot of a process that still runs.
     lp_process process;
     LP_ARRAY(lp_frame_stream) streams;
     lp_frame_stream *stream; ///< The one to analyse. It may have no frames.
@@ -30,6 +31,10 @@ bool lp_run_load(lp_run *run);
 bool lp_run_frame_by_scope(lp_run *run, uint32_t name);
 
 bool lp_run_analyse(lp_run *run, lp_query query);
+
+/// The thread that marked the last frame, or else the first that has a scope open. May be null.
+const lp_thread_row *lp_run_main_thread(const lp_run *run);
+
 void lp_run_release(lp_run *run);
 
 #endif

@@ -40,9 +40,8 @@ static void end_row(lp_buffer *out, uint8_t *at) {
 }
 
 static const char *main_cause(const lp_process *process, const lp_hitch *hitch) {
-    if (hitch->gpu_cause_count > 0) return lp_process_text(process, hitch->gpu_causes[0].site);
-    const lp_causes *causes = hitch->was_waited_for ? &hitch->others : &hitch->causes;
-    return causes->count > 0 ? lp_scope_name(process, causes->items[0].site) : "";
+    const lp_cause cause = lp_main_cause(hitch);
+    return cause.excess != LP_ABSENT ? lp_scope_name(process, cause.site) : "";
 }
 
 void lp_write_frame_table(lp_buffer *out, const lp_run *run) {

@@ -117,3 +117,26 @@ lp_number lp_grouped(uint64_t count) {
     *out = '\0';
     return result;
 }
+
+lp_number lp_with_unit(double ns) {
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    lp_number result;
+    size_t unit = 0;
+    for (; ns >= 999.5 && unit + 1 < LP_COUNT(units); unit++) ns /= 1000;
+    snprintf(result.text, sizeof result.text, "%.*f %s",
+             unit == 0 || ns >= 99.95 ? 0
+             : ns >= 9.995            ? 1
+                                      : 2,
+             ns, units[unit]);
+    return result;
+}
+
+lp_text lp_place_of(const char *file, uint32_t line) {
+    enum { FILE_COLUMNS = 15 };
+    lp_text result = {""};
+    const char *slash = strrchr(file, '/');
+    if (file[0] != '\0')
+        snprintf(result.text, sizeof result.text, "  %.400s:%" PRIu32,
+                 lp_fitted(slash ? slash + 1 : file, FILE_COLUMNS).text, line);
+    return result;
+}

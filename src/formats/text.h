@@ -25,6 +25,9 @@ lp_text lp_fitted(const char *text, int columns);
 /// How many terminal columns a printable text takes.
 int lp_columns(const char *printable);
 
+/// "  game.c:12", or nothing for an empty `file`.
+lp_text lp_place_of(const char *file, uint32_t line);
+
 // Numbers as text.
 
 typedef struct lp_number {
@@ -35,7 +38,13 @@ typedef struct lp_number {
 lp_number lp_exact_ms(int64_t ns);
 /// The shortest usual form that reads back as the same double. It must be finite.
 lp_number lp_exact_double(double value);
+/// Three digits and a unit.
+lp_number lp_with_unit(double ns);
 /// With commas between the thousands.
 lp_number lp_grouped(uint64_t count);
+
+LP_INLINE const char *lp_plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
 
 #endif

@@ -230,7 +230,7 @@ static void add_hot_periods(const thread_walk *walk) {
 
 static bool add_threads(lp_trace *trace) {
     const lp_run *run = trace->run;
-    thread_walk *walk = calloc(1, sizeof *walk);
+    thread_walk *walk = lapse_alloc(sizeof *walk);
     if (!walk) return lp_trace_out_of_memory(trace);
     walk->trace = trace;
     bool is_fine =
@@ -249,7 +249,7 @@ static bool add_threads(lp_trace *trace) {
     }
     LP_RELEASE(&walk->tracks);
     LP_RELEASE(&walk->facts);
-    free(walk);
+    lapse_free(walk);
     return is_fine;
 }
 
@@ -280,8 +280,11 @@ static void add_spans(lp_trace *trace) {
 // ---- Frames, and the run as a whole ----
 
 static void add_frame(lp_trace *trace, uint32_t track, const lp_frame *frame, bool is_hitch) {
-    char name[48];
-    snprintf(name, sizeof name, "Frame %" PRIu64 "%s%s", frame->number, is_hitch ? " (hitch)" : "",
+    char name[64];
+    snprintf(name, sizeof name, "Frame %" PRIu64 "%s%s", frame->number,
+             is_hitch            ? " (hitch)"
+             : frame->is_loading ? " (loading)"
+                                 : "",
              frame->has_loss ? " (lost data)" : "");
     const lp_trace_arg args[] = {{"cpu_ms", .number = (double)frame->cpu / 1e6},
                                  {"minor_faults", .number = frame->minor_faults},
@@ -301,7 +304,10 @@ static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
              lp_process_text(&trace->run->process, stream->name));
     const uint32_t track = lp_trace_add_track(trace, name, 0, LP_TRACK_SLICES);
     const lp_frame *frames = stream->list.frames.items;
-    for (size_t i = 0; i < stream->list.frames.count; i++) {
+    const int64_t detail_from = trace->run->process.origin.detail_from;
+    for (size_t i = detail_from ? lp_frame_after(frames, stream->list.frames.count, detail_from)
+                                : 0;
+         i < stream->list.frames.count; i++) {
         add_frame(trace, track, &frames[i],
                   stream == trace->run->stream ? frames[i].is_hitch : lp_is_hitch(frames, i, 0));
     }

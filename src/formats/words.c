@@ -55,6 +55,13 @@ const lp_term lp_gpu_kind_terms[LP_GPU_KINDS] = {
     [LAPSE_GPU_RAY_TRACING] = {"ray_tracing", "Ray tracing"},
 };
 
+const char *const lp_origin_words[LP_ORIGIN_KINDS] = {[LP_ORIGIN_HITCH] = "hitch",
+                                                      [LP_ORIGIN_TRIGGER] = "trigger",
+                                                      [LP_ORIGIN_HANG] = "hang",
+                                                      [LP_ORIGIN_ROTATION] = "rotation",
+                                                      [LP_ORIGIN_BLACK_BOX] = "black_box_copy",
+                                                      [LP_ORIGIN_CRASH] = "crash"};
+
 const char *const lp_limit_words[] = {
     [LP_LIMIT_UNKNOWN] = NULL, [LP_LIMIT_CPU] = "cpu", [LP_LIMIT_GPU] = "gpu"};
 

@@ -15,6 +15,7 @@ extern const lp_term lp_loss_terms[LP_LOSS_KINDS];
 extern const lp_term lp_refusal_terms[LP_REFUSALS];
 extern const lp_term lp_misuse_terms[LP_MISUSE_KINDS];
 extern const lp_term lp_gpu_kind_terms[LP_GPU_KINDS];
+extern const char *const lp_origin_words[LP_ORIGIN_KINDS];
 extern const char *const lp_limit_words[];
 extern const char *const lp_state_words[];
 extern const char *const lp_cause_words[];

@@ -18,7 +18,7 @@ static bool is_usable(const lapse_gpu_desc *desc) {
 lapse_result lapse_gpu_create(const lapse_gpu_desc *desc, lapse_gpu **gpu) {
     if (gpu) *gpu = NULL;
     if (!gpu || !desc || !is_usable(desc)) return LAPSE_ERR_ARGUMENT;
-    lapse_gpu *made = lp_writer_get() ? calloc(1, sizeof *made) : NULL;
+    lapse_gpu *made = lp_writer_get() ? lapse_alloc(sizeof *made) : NULL;
     if (!made) return LAPSE_ERR_MEMORY;
     made->desc = *desc;
     lapse_gpu_limits *limits = &made->desc.limits;
@@ -87,7 +87,7 @@ void lapse_gpu_poll(lapse_gpu *gpu) {
 static void trim(lapse_gpu *gpu) {
     for (size_t i = 0; i < gpu->spare_blocks.count; i++) {
         gpu->desc.ops.destroy_block(gpu->desc.self, gpu->spare_blocks.items[i]->queries);
-        free(gpu->spare_blocks.items[i]);
+        lapse_free(gpu->spare_blocks.items[i]);
         gpu->block_count--;
     }
     gpu->spare_blocks.count = gpu->most_stamps = 0;
@@ -124,16 +124,16 @@ void lapse_gpu_destroy(lapse_gpu *gpu) {
     for (size_t i = 0; i < LP_GPU_MAX_FRAMES; i++) gpu->frames[i].number = 0;
     trim(gpu);
 
-    for (size_t i = 0; i < gpu->lists.count; i++) free(gpu->lists.items[i]);
+    for (size_t i = 0; i < gpu->lists.count; i++) lapse_free(gpu->lists.items[i]);
     for (size_t i = 0; i < gpu->queues.count; i++) {
         LP_RELEASE(&gpu->queues.items[i]->parts);
-        free(gpu->queues.items[i]);
+        lapse_free(gpu->queues.items[i]);
     }
     LP_RELEASE(&gpu->lists);
     LP_RELEASE(&gpu->queues);
     LP_RELEASE(&gpu->spare_blocks);
     if (gpu->desc.ops.destroy) gpu->desc.ops.destroy(gpu->desc.self);
-    free(gpu);
+    lapse_free(gpu);
 }
 
 lapse_gpu_status lapse_gpu_status_read(lapse_gpu *gpu) {

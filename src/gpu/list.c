@@ -34,9 +34,9 @@ static lp_gpu_block *create_block(lapse_gpu *gpu) {
                     gpu->block_count + 1)) { // so that giving it back cannot fail
         return NULL;
     }
-    lp_gpu_block *block = malloc(sizeof *block);
+    lp_gpu_block *block = lapse_alloc(sizeof *block);
     if (!block || !(block->queries = gpu->desc.ops.create_block(gpu->desc.self))) {
-        free(block);
+        lapse_free(block);
         return NULL;
     }
     gpu->block_count++;
@@ -94,9 +94,9 @@ static lp_gpu_list *take_spare_list(lapse_gpu *gpu) {
         gpu->spare_lists = list->next;
         return list;
     }
-    list = gpu->lists.count < LP_GPU_MAX_LISTS ? calloc(1, sizeof *list) : NULL;
+    list = gpu->lists.count < LP_GPU_MAX_LISTS ? lapse_alloc(sizeof *list) : NULL;
     if (list && LP_PUSH(&gpu->lists, list)) return list;
-    free(list);
+    lapse_free(list);
     return NULL;
 }
 

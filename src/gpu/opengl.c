@@ -49,17 +49,17 @@ typedef struct context {
 
 static void *create_block(void *self) {
     const context *gl = self;
-    uint32_t *queries = calloc(LAPSE_GPU_BLOCK, sizeof *queries);
+    uint32_t *queries = lapse_alloc(LAPSE_GPU_BLOCK * sizeof *queries);
     if (queries) gl->gen_queries(LAPSE_GPU_BLOCK, queries);
     if (queries && queries[0] != 0) return queries;
-    free(queries);
+    lapse_free(queries);
     return NULL;
 }
 
 static void destroy_block(void *self, void *queries) {
     const context *gl = self;
     gl->delete_queries(LAPSE_GPU_BLOCK, queries);
-    free(queries);
+    lapse_free(queries);
 }
 
 static void stamp(void *self, void *commands, void *block, uint32_t query) {
@@ -199,13 +199,17 @@ static bool load_debug_groups(context *gl) {
            load(gl, &gl->pop_group, "glPopDebugGroup", suffix);
 }
 
+static void destroy(void *self) {
+    lapse_free(self);
+}
+
 static lapse_result set_up(context *gl, lapse_gpu **gpu) {
     if (!load(gl, &gl->get_string, "glGetString", "") ||
         !load(gl, &gl->get_integer, "glGetIntegerv", ""))
         return LAPSE_ERR_ARGUMENT;
     if (!read_version(gl)) return LAPSE_ERR_STATE;
     lapse_gpu_desc desc = {"opengl",
-                           {create_block, destroy_block, stamp, read_block, .destroy = free},
+                           {create_block, destroy_block, stamp, read_block, .destroy = destroy},
                            gl,
                            .period = 1,
                            .valid_bits = load_queries(gl),
@@ -225,10 +229,10 @@ lapse_result lapse_opengl_create(const lapse_opengl_desc *desc, lapse_gpu **gpu)
     if (gpu) *gpu = NULL;
     if (!gpu || !desc || (!desc->get_proc_address && !desc->get_proc_pointer))
         return LAPSE_ERR_ARGUMENT;
-    context *gl = calloc(1, sizeof *gl);
+    context *gl = lapse_alloc(sizeof *gl);
     if (!gl) return LAPSE_ERR_MEMORY;
     gl->desc = desc;
     const lapse_result result = set_up(gl, gpu);
-    if (result != LAPSE_OK) free(gl);
+    if (result != LAPSE_OK) lapse_free(gl);
     return result;
 }

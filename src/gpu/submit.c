@@ -9,9 +9,9 @@ static lp_gpu_queue *queue_for(lapse_gpu *gpu, void *handle) {
     for (size_t i = 0; i < gpu->queues.count; i++) {
         if (gpu->queues.items[i]->handle == handle) return gpu->queues.items[i];
     }
-    lp_gpu_queue *queue = gpu->queues.count < LP_GPU_MAX_QUEUES ? calloc(1, sizeof *queue) : NULL;
+    lp_gpu_queue *queue = gpu->queues.count < LP_GPU_MAX_QUEUES ? lapse_alloc(sizeof *queue) : NULL;
     if (!queue || !LP_PUSH(&gpu->queues, queue)) {
-        free(queue);
+        lapse_free(queue);
         return NULL;
     }
     char name[32];

@@ -79,7 +79,7 @@ static void add_run(const drafts *tree, const lp_gpu_run *run, uint32_t mark) {
 }
 
 static bool lay_out(const drafts *tree, lapse_gpu_node *nodes) {
-    lp_place *places = calloc(tree->all.count + 1, sizeof *places);
+    lp_place *places = lapse_alloc((tree->all.count + 1) * sizeof *places);
     if (!places) return false;
     for (size_t i = 1; i < tree->all.count; i++)
         places[i + 1].parent = tree->all.items[i].parent + 1;
@@ -90,7 +90,7 @@ static bool lay_out(const drafts *tree, lapse_gpu_node *nodes) {
         if (node->runs == 0) node->time = node->self = LAPSE_ABSENT;
         if (tree->all.items[i].holds == 0) node->total = LAPSE_ABSENT;
     }
-    free(places);
+    lapse_free(places);
     return true;
 }
 
@@ -98,12 +98,12 @@ static lapse_gpu_frame *freeze(const lp_gpu_frame *frame, drafts *tree) {
     if (!list_contexts(tree, frame)) return NULL;
     for (size_t i = 0; i < frame->runs.count; i++)
         add_run(tree, &frame->runs.items[i], (uint32_t)i + 1);
-    char *at = malloc(sizeof(lapse_gpu_frame) + tree->all.count * sizeof(lapse_gpu_node));
+    char *at = lapse_alloc(sizeof(lapse_gpu_frame) + tree->all.count * sizeof(lapse_gpu_node));
     if (!at) return NULL;
     lapse_gpu_frame *out = LP_CARVE(&at, lapse_gpu_frame, 1);
     lapse_gpu_node *nodes = LP_CARVE(&at, lapse_gpu_node, tree->all.count);
     if (!lay_out(tree, nodes)) {
-        free(out);
+        lapse_free(out);
         return NULL;
     }
     *out = (lapse_gpu_frame){frame->number,

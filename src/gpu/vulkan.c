@@ -11,7 +11,6 @@
 #define VK_NO_PROTOTYPES
 #include <lapse/gpu_back_end.h>
 #include <lapse/vulkan.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct device {
@@ -70,7 +69,7 @@ static void destroy_block(void *self, void *queries) {
     vk->destroy_event(vk->handle, block->was_copied, vk->allocator);
     vk->destroy_buffer(vk->handle, block->buffer, vk->allocator);
     vk->free_memory(vk->handle, block->memory, vk->allocator);
-    free(block);
+    lapse_free(block);
 }
 
 // After a failure, what a call leaves in its handle is undefined.
@@ -101,7 +100,7 @@ static void *create_block(void *self) {
                                         .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                         .queryCount = LAPSE_GPU_BLOCK};
     const VkEventCreateInfo event = {.sType = VK_STRUCTURE_TYPE_EVENT_CREATE_INFO};
-    query_block *block = calloc(1, sizeof *block);
+    query_block *block = lapse_alloc(sizeof *block);
     if (!block) return NULL;
     if (CREATE(create_pool, &pool, block->pool) &&
         (vk->reset_on_host || CREATE(create_event, &event, block->was_reset)) &&
@@ -191,8 +190,8 @@ static void label(void *self, void *commands, const char *name) {
 
 static void destroy(void *self) {
     device *vk = self;
-    free(vk->families);
-    free(vk);
+    lapse_free(vk->families);
+    lapse_free(vk);
 }
 
 static const lapse_gpu_ops vulkan_ops = {create_block, destroy_block, stamp, read_block, reset,
@@ -271,7 +270,7 @@ static lapse_result describe(device *vk, const lapse_vulkan_desc *desc, lapse_gp
         FROM_INSTANCE(vkGetPhysicalDeviceQueueFamilyProperties);
     if (!get_properties || !get_families || !load_functions(vk, desc)) return LAPSE_ERR_ARGUMENT;
     get_families(desc->physical_device, &vk->family_count, NULL);
-    vk->families = calloc(vk->family_count + 1, sizeof *vk->families);
+    vk->families = lapse_alloc((vk->family_count + 1) * sizeof *vk->families);
     if (!vk->families) return LAPSE_ERR_MEMORY;
     get_families(desc->physical_device, &vk->family_count, vk->families);
 
@@ -297,7 +296,7 @@ lapse_result lapse_vulkan_create(const lapse_vulkan_desc *desc, lapse_gpu **gpu)
     if (!gpu || !desc || !desc->get_instance_proc_addr || !desc->instance ||
         !desc->physical_device || !desc->device)
         return LAPSE_ERR_ARGUMENT;
-    device *vk = calloc(1, sizeof *vk);
+    device *vk = lapse_alloc(sizeof *vk);
     if (!vk) return LAPSE_ERR_MEMORY;
     vk->handle = desc->device;
     if (desc->allocator) {

@@ -106,10 +106,9 @@ static void fill_memory(lapse_group_writer *out) {
 
 static lapse_group *freeze(const lapse_group_writer *out) {
     const size_t count = out->entries.count;
-    char *at =
-        out->has_failed
-            ? NULL
-            : malloc(sizeof(lapse_group) + count * sizeof(lapse_group_entry) + out->keys.count);
+    char *at = out->has_failed ? NULL
+                               : lapse_alloc(sizeof(lapse_group) +
+                                             count * sizeof(lapse_group_entry) + out->keys.count);
     if (!at) return NULL;
     lapse_group *frozen = LP_CARVE(&at, lapse_group, 1);
     lapse_group_entry *entries = LP_CARVE(&at, lapse_group_entry, count);
@@ -148,10 +147,10 @@ const lapse_group *lapse_group_read(const char *name) {
 }
 
 const lapse_names *lapse_group_names(void) {
-    char *at = malloc(sizeof(lapse_names) + (MAX_GROUPS + 1) * sizeof(char *));
+    char *at = lapse_alloc(sizeof(lapse_names) + (MAX_GROUPS + 1) * sizeof(char *));
     registry *all = at ? lock_registry() : NULL;
     if (!all) {
-        free(at);
+        lapse_free(at);
         return NULL;
     }
     lapse_names *list = LP_CARVE(&at, lapse_names, 1);

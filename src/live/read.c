@@ -45,11 +45,11 @@ size_t lapse_frame_passes(uint64_t frame, lapse_pass *passes, size_t count) {
 
 static bool copy_statistics(const lp_live *live, lapse_profile *out) {
     const size_t count = lp_live_history_count(live);
-    int64_t *times = malloc(count * sizeof *times);
+    int64_t *times = lapse_alloc(count * sizeof *times);
     if (!times) return false;
     for (size_t i = 0; i < count; i++) times[i] = lp_live_record(live, count - 1 - i)->time;
     const lp_frame_stats stats = lp_time_stats_of(times, count);
-    free(times);
+    lapse_free(times);
     out->fps = stats.fps > 0 ? stats.fps : NAN;
     out->average = stats.mean;
     out->min = stats.min;
@@ -72,7 +72,7 @@ static double share_of(const lapse_profile *profile, int64_t time) {
 }
 
 static bool copy_nodes(const lp_live *live, lapse_node *out) {
-    lp_place *places = calloc(live->nodes.count + 1, sizeof *places);
+    lp_place *places = lapse_alloc((live->nodes.count + 1) * sizeof *places);
     if (!places) return false;
     for (size_t i = 0; i < live->nodes.count; i++)
         places[i + 1].parent = live->nodes.items[i].parent;
@@ -87,7 +87,7 @@ static bool copy_nodes(const lp_live *live, lapse_node *out) {
                                                    node->self,
                                                    node->is_hot};
     }
-    free(places);
+    lapse_free(places);
     return true;
 }
 
@@ -154,7 +154,7 @@ static void add_account(const lp_live *live, const lp_account *account, tables *
 }
 
 static bool copy_accounts(const lp_live *live, tables to, lapse_profile *out) {
-    lp_account *accounts = malloc((live->accounts.count + 1) * sizeof *accounts);
+    lp_account *accounts = lapse_alloc((live->accounts.count + 1) * sizeof *accounts);
     if (!accounts) return false;
     for (size_t i = 0; i < live->accounts.count; i++) {
         lp_account *account = &accounts[i];
@@ -165,7 +165,7 @@ static bool copy_accounts(const lp_live *live, tables to, lapse_profile *out) {
     qsort(accounts, live->accounts.count, sizeof *accounts, by_owner_kind_and_time);
     for (size_t i = 0; i < live->accounts.count; i++) add_account(live, &accounts[i], &to, out);
     qsort(to.owners, out->owner_count, sizeof *to.owners, by_cost);
-    free(accounts);
+    lapse_free(accounts);
     return true;
 }
 
@@ -177,12 +177,12 @@ static lapse_profile *copy_profile(const lp_live *live) {
     const size_t instances = LP_MIN(of_kind[LP_ACCOUNT_INSTANCE], LAPSE_TOP_WIDGETS),
                  instance_phases = instances * LP_MAX_WIDGET_PHASES;
     const size_t costs = of_kind[LP_ACCOUNT_CATEGORY] + of_kind[LP_ACCOUNT_OWN_SCOPE];
-    char *at =
-        malloc(sizeof(lapse_profile) + live->nodes.count * sizeof(lapse_node) +
-               live->tallies.count * sizeof(lapse_tally_row) +
-               of_kind[LP_ACCOUNT_OWNER] * sizeof(lapse_owner) + costs * sizeof(lapse_cost) +
-               (of_kind[LP_ACCOUNT_WIDGET] + instances + instance_phases) * sizeof(lapse_widget) +
-               pass_count * sizeof(lapse_pass));
+    char *at = lapse_alloc(
+        sizeof(lapse_profile) + live->nodes.count * sizeof(lapse_node) +
+        live->tallies.count * sizeof(lapse_tally_row) +
+        of_kind[LP_ACCOUNT_OWNER] * sizeof(lapse_owner) + costs * sizeof(lapse_cost) +
+        (of_kind[LP_ACCOUNT_WIDGET] + instances + instance_phases) * sizeof(lapse_widget) +
+        pass_count * sizeof(lapse_pass));
     if (!at) return NULL;
     lapse_profile *out = LP_CARVE(&at, lapse_profile, 1);
     lapse_node *nodes = LP_CARVE(&at, lapse_node, live->nodes.count);
@@ -215,7 +215,7 @@ static lapse_profile *copy_profile(const lp_live *live) {
         tallies[i] = (lapse_tally_row){lapse_key_name(live->tallies.rows[i].name),
                                        live->tallies.rows[i].amount};
     if (!copy_statistics(live, out) || !copy_nodes(live, nodes) || !copy_accounts(live, to, out)) {
-        free(out);
+        lapse_free(out);
         return NULL;
     }
     out->overhead = lp_overhead_describe(&live->overhead, live->frames, out->average);
@@ -225,7 +225,7 @@ static lapse_profile *copy_profile(const lp_live *live) {
 const lapse_profile *lapse_profile_read(void) {
     lp_live *live = lp_live_lock();
     const lapse_profile *profile =
-        live && live->frames > 0 ? copy_profile(live) : calloc(1, sizeof *profile);
+        live && live->frames > 0 ? copy_profile(live) : lapse_alloc(sizeof *profile);
     if (live) lp_lock_release(&live->lock);
     return profile;
 }

@@ -130,7 +130,7 @@ static bool make_sure_of_collector(lapse_reader *reader) {
 }
 
 lapse_reader *lapse_reader_create(void) {
-    return calloc(1, sizeof(lapse_reader));
+    return lapse_alloc(sizeof(lapse_reader));
 }
 
 void lapse_reader_destroy(lapse_reader *reader) {
@@ -141,7 +141,7 @@ void lapse_reader_destroy(lapse_reader *reader) {
     LP_RELEASE(&reader->owners);
     LP_RELEASE(&reader->threads);
     LP_RELEASE(&reader->gpu_samples);
-    free(reader);
+    lapse_free(reader);
 }
 
 lapse_result lapse_collect(lapse_reader *reader, lapse_collection *out) {

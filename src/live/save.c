@@ -1,28 +1,41 @@
+#include "live/save.h"
+
 #include "capture/writer.h"
 #include "live/self.h"
 
-static lapse_result write_capture(lp_collector *collector, lp_output *output) {
+static lapse_result write_capture(lp_output *output, lp_collector *collector, bool is_running,
+                                  const lp_origin *origin) {
     lp_block_writer *blocks = lp_block_writer_create(output);
     if (!blocks) return LAPSE_ERR_MEMORY;
-    lp_process_writer writer = {.blocks = blocks, .process = &collector->view.process};
-    if (lp_process_writer_collect(&writer, collector, true)) lp_process_writer_flush(&writer);
+    lp_process empty = {.system_id = lp_process_id(), .time_unit = 1};
+    strncpy(empty.name, lp_process_name(), sizeof empty.name - 1);
+    lp_process_writer writer = {blocks, collector ? &collector->view.process : &empty,
+                                .origin = origin};
+    if (!collector || lp_process_writer_collect(&writer, collector, is_running))
+        lp_process_writer_flush(&writer);
     lp_process_writer_release(&writer);
     return lp_block_writer_finish(blocks);
+}
+
+lapse_result lp_save_snapshot(const char *path, lp_claim *claim, lp_collector *collector,
+                              bool is_running, const lp_origin *origin) {
+    lp_output *output = lapse_alloc(sizeof *output); // too large for a fiber's stack
+    lapse_result result = output ? LAPSE_ERR_FILE : LAPSE_ERR_MEMORY;
+    if (output && lp_output_open(output, path, LP_OUTPUT_PRIVATE)) {
+        result = write_capture(output, collector, is_running, origin);
+        const bool is_kept =
+            result == LAPSE_OK && (!claim || lp_output_publish_claimed(output, claim));
+        if (!lp_output_close(output, is_kept) && result == LAPSE_OK) result = LAPSE_ERR_FILE;
+    }
+    lapse_free(output);
+    return result;
 }
 
 lapse_result lapse_save(const char *path) {
     if (!path) return LAPSE_ERR_ARGUMENT;
     lp_collector *collector = lp_self_collector_create();
-    lp_output *output = malloc(sizeof *output); // too large for a fiber's stack
-    lapse_result result = collector && output ? LAPSE_ERR_FILE : LAPSE_ERR_MEMORY;
-    if (collector && output && lp_output_open(output, path, LP_OUTPUT_PRIVATE)) {
-        result = write_capture(collector, output);
-        if (!lp_output_close(output, result == LAPSE_OK) && result == LAPSE_OK)
-            result = LAPSE_ERR_FILE;
-    }
-    const lp_host_state failure = lp_host_save(); // keeps errno for the caller
+    const lapse_result result =
+        collector ? lp_save_snapshot(path, NULL, collector, true, NULL) : LAPSE_ERR_MEMORY;
     lp_collector_destroy(collector);
-    free(output);
-    lp_host_restore(failure);
     return result;
 }

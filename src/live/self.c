@@ -25,7 +25,9 @@ lp_collector *lp_self_collector_create(void) {
     lp_recorder *recorder = lp_recorder_enter();
     if (!recorder) return NULL;
     lp_recorder_unlock(recorder);
-    return lp_collector_create(lp_self_source());
+    lp_collector *collector = lp_collector_create(lp_self_source());
+    if (collector) collector->timebase.shares_clock = true;
+    return collector;
 }
 
 uint32_t lp_self_generation(void) {

@@ -1,8 +1,9 @@
-// Frames, switches, counters, marks and saving: <lapse/lapse.h> as it is.
+// Frames, switches, counters, marks and saving: <lapse/lapse.h> and <lapse/keep.h> as they are.
 
 #include "lua/state.h"
 
 #include <errno.h>
+#include <lapse/keep.h>
 
 static int frame(lua_State *L) {
     lp_lua *lua = lp_lua_upvalue(L);
@@ -23,6 +24,7 @@ static int set_switch(lua_State *L, void (*set)(bool on)) {
 static int set_armed(lua_State *L) { return set_switch(L, lapse_set_armed); }
 static int set_enabled(lua_State *L) { return set_switch(L, lapse_set_enabled); }
 static int set_control_frames(lua_State *L) { return set_switch(L, lapse_set_control_frames); }
+static int set_loading(lua_State *L) { return set_switch(L, lapse_set_loading); }
 // clang-format on
 
 static int is_armed(lua_State *L) {
@@ -68,19 +70,80 @@ static int tally(lua_State *L) {
     return 0;
 }
 
-// Like io.open, it gives nil and a message on failure.
-static int save(lua_State *L) {
+static const char *check_path(lua_State *L) {
     const char *path = lp_lua_check_name(L, 1);
     lp_lua_check(L, strlen(path) == lua_rawlen(L, 1), "the path holds a zero byte");
-    const lapse_result result = lapse_save(path);
+    return path;
+}
+
+// Like io.open, it gives nil and a message on failure.
+static int give_result(lua_State *L, const char *path, lapse_result result) {
     const char *why = result == LAPSE_ERR_FILE ? strerror(errno) : lapse_result_text(result);
     if (result == LAPSE_OK) {
         lua_pushboolean(L, true);
         return 1;
     }
     lua_pushnil(L);
-    lua_pushfstring(L, "%s: %s", path, why);
+    lua_pushfstring(L, "%s%s%s", path ? path : "", path ? ": " : "", why);
     return 2;
+}
+
+static int save(lua_State *L) {
+    const char *path = check_path(L);
+    return give_result(L, path, lapse_save(path));
+}
+
+static int trigger(lua_State *L) {
+    lapse_trigger(luaL_optstring(L, 1, NULL));
+    return 0;
+}
+
+// Reads the table at index 2 into `values`, in the order of `keys`.
+static void read_options(lua_State *L, const char *const *keys, double *values) {
+    if (lua_isnoneornil(L, 2)) return;
+    luaL_checktype(L, 2, LUA_TTABLE);
+    for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
+        const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
+        size_t at = 0;
+        while (keys[at] && strcmp(keys[at], key) != 0) at++;
+        if (!keys[at]) luaL_error(L, "there is no option '%s'", key);
+        values[at] = lua_tonumber(L, -1);
+        if (!(values[at] > 0 && values[at] <= 1e9))
+            luaL_error(L, "the option '%s' must be a number above 0", key);
+    }
+}
+
+static int keep_hitches(lua_State *L) {
+    const char *folder = lua_isnoneornil(L, 1) ? NULL : check_path(L);
+    double given[4] = {0};
+    read_options(L, (const char *[]){"budgetMs", "hangMs", "maxFiles", "maxMiB", NULL}, given);
+    const lapse_hitch_options options = {.budget = (int64_t)(given[0] * 1e6),
+                                         .hang = (int64_t)(given[1] * 1e6),
+                                         .max_files = (uint32_t)given[2],
+                                         .max_bytes = (uint64_t)(given[3] * 0x1p20)};
+    return give_result(L, folder, lapse_keep_hitches(folder, &options));
+}
+
+static int keep_run(lua_State *L) {
+    const char *path = lua_isnoneornil(L, 1) ? NULL : check_path(L);
+    double given[2] = {0};
+    read_options(L, (const char *[]){"maxMiB", "oldFiles", NULL}, given);
+    const lapse_run_options options = {(uint64_t)(given[0] * 0x1p20), (uint32_t)given[1]};
+    return give_result(L, path, lapse_keep_run(path, &options));
+}
+
+static int keep_black_box(lua_State *L) {
+    const char *path = check_path(L);
+    return give_result(L, path, lapse_keep_black_box(path));
+}
+
+static int keep_flush(lua_State *L) {
+    return give_result(L, NULL, lapse_keep_flush());
+}
+
+static int last_crash(lua_State *L) {
+    lua_pushstring(L, lapse_last_crash());
+    return 1;
 }
 
 void lp_lua_open_controls(lua_State *L, lp_lua *lua, lp_lua_tables to) {
@@ -93,9 +156,15 @@ void lp_lua_open_controls(lua_State *L, lp_lua *lua, lp_lua_tables to) {
                                         {"set_control_frames", set_control_frames},
                                         {"thread_name", thread_name},
                                         {"label", label},
+                                        {"set_loading", set_loading},
+                                        {"keep_hitches", keep_hitches},
+                                        {"keep_run", keep_run},
+                                        {"keep_black_box", keep_black_box},
+                                        {"keep_flush", keep_flush},
+                                        {"last_crash", last_crash},
                                         {0}};
-    static const luaL_Reg both[] = {
-        {"counter", counter}, {"mark", mark}, {"tally", tally}, {"save", save}, {0}};
+    static const luaL_Reg both[] = {{"counter", counter}, {"mark", mark},       {"tally", tally},
+                                    {"save", save},       {"trigger", trigger}, {0}};
     lp_lua_add_functions(L, to.module, lua, controls);
     lp_lua_add_functions(L, to.module, lua, both);
     lp_lua_add_verbs(L, to.writes, lua, both);

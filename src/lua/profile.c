@@ -36,7 +36,7 @@ static int history(lua_State *L) {
     lp_lua_check(L, lua_gettop(L) <= 1, "it takes only a count");
     const void **box = lp_lua_hold(L);
     size_t count = lapse_history(NULL, wanted);
-    lapse_frame_record *frames = malloc((count + 1) * sizeof *frames);
+    lapse_frame_record *frames = lapse_alloc((count + 1) * sizeof *frames);
     lp_lua_check_held(L, box, frames);
     count = lapse_history(frames, count);
     lua_createtable(L, (int)count, 0);

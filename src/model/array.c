@@ -5,7 +5,7 @@ bool lp_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_byt
     const size_t grown = LP_MAX(wanted, *capacity + *capacity / 2 + 4);
     void *block;
     memcpy(&block, items, sizeof block);
-    block = realloc(block, grown * item_bytes);
+    block = lapse_realloc(block, grown * item_bytes);
     if (!block) return false;
     memcpy(items, &block, sizeof block);
     *capacity = grown;

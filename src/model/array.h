@@ -5,6 +5,7 @@
 
 #include "platform/compiler.h"
 
+#include <lapse/lapse.h>
 #include <stdlib.h>
 
 #define LP_ARRAY(type)                                        \
@@ -37,7 +38,7 @@ typedef LP_ARRAY(uint8_t) lp_bytes;
                         : (void)0)
 
 #define LP_LAST(array) ((array)->items[(array)->count - 1])
-#define LP_RELEASE(array) (free((array)->items), memset(array, 0, sizeof *(array)))
+#define LP_RELEASE(array) (lapse_free((array)->items), memset(array, 0, sizeof *(array)))
 
 /// For comparison functions: negative, zero or positive.
 #define LP_ORDER(a, b) (((a) > (b)) - ((a) < (b)))

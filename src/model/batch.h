@@ -38,6 +38,8 @@ typedef enum lp_event_kind {
     LP_EVENT_SPAN,        ///< A span of `site` began at `time`, and lasted `duration`.
     LP_EVENT_FLOW_BEGIN,  ///< A job was queued, inside `site`.
     LP_EVENT_FLOW_END,    ///< It began to run, inside `site`.
+    LP_EVENT_SUMMARY, ///< Stands for edges that were not kept: all of `site` from `time`, in one
+                      ///< frame.
     LP_EVENT_KINDS
 } lp_event_kind;
 
@@ -72,6 +74,11 @@ typedef struct lp_event {
             uint64_t kind, count;
             int64_t duration;
         } loss;
+        struct {
+            int64_t self; ///< With no site, the time outside any scope.
+            uint64_t calls;
+            uint64_t loss; ///< 1 if hot calls were lost meanwhile, and 2 if scopes were.
+        } summary;
         uint64_t words[LP_EVENT_WORDS];
     };
 } lp_event;
@@ -124,6 +131,7 @@ enum {
     LP_MARK_HAS_USAGE = 1,
     LP_MARK_RESUMED = 2,     ///< Not a frame's start: recording came back on during frame `number`.
     LP_MARK_AFTER_PAUSE = 4, ///< Recording was off for a while since the mark before.
+    LP_MARK_AFTER_LOADING = 8, ///< So was a loading screen up.
 };
 
 /// The start of a frame, with its thread's running totals.

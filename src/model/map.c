@@ -1,15 +1,15 @@
 #include "model/map.h"
 
-#include <stdlib.h>
+#include <lapse/lapse.h>
 
 static bool grow(lp_map *map) {
     lp_map grown = {.mask = map->slots ? map->mask * 2 + 1 : 15, .count = map->count};
-    grown.slots = calloc(grown.mask + 1, sizeof *grown.slots);
+    grown.slots = lapse_alloc((grown.mask + 1) * sizeof *grown.slots);
     if (!grown.slots) return false;
     for (size_t i = 0; map->slots && i <= map->mask; i++) {
         if (map->slots[i].value != 0) *lp_map_probe(&grown, map->slots[i].key) = map->slots[i];
     }
-    free(map->slots);
+    lapse_free(map->slots);
     *map = grown;
     return true;
 }
@@ -23,6 +23,6 @@ bool lp_map_put(lp_map *map, uint64_t key, uint32_t value) {
 }
 
 void lp_map_release(lp_map *map) {
-    free(map->slots);
+    lapse_free(map->slots);
     *map = (lp_map){0};
 }

@@ -84,6 +84,32 @@ typedef struct lp_misuse {
     uint64_t count;
 } lp_misuse;
 
+typedef enum lp_origin_kind {
+    LP_ORIGIN_NONE,
+    LP_ORIGIN_HITCH,
+    LP_ORIGIN_TRIGGER,
+    LP_ORIGIN_HANG,
+    LP_ORIGIN_ROTATION,  ///< It goes on from an earlier file.
+    LP_ORIGIN_BLACK_BOX, ///< A copy of a black box, made while its program ran.
+    LP_ORIGIN_CRASH,     ///< The black box of a program that never exited.
+    LP_ORIGIN_KINDS
+} lp_origin_kind;
+
+enum { LP_REASON_BYTES = 128 };
+
+/// Why a program saved a capture by itself, and which part of the run that holds.
+typedef struct lp_origin {
+    lp_origin_kind kind;
+    int64_t complete_from; ///< Before this, there are only frame marks.
+    int64_t detail_from;   ///< Before this, scopes are only summarised.
+    uint64_t frame;        ///< Of the worst hitch, the hang or the trigger.
+    int64_t duration;      ///< Of that hitch, or of the hang so far.
+    int64_t budget;        ///< That made frames hitches, or zero for the usual rule.
+    uint64_t hitches;      ///< That the program had seen by then, saved or not.
+    uint64_t twin;         ///< Names the arena that a black box is a copy of.
+    char reason[LP_REASON_BYTES];
+} lp_origin;
+
 /// A zeroed process is valid and empty.
 typedef struct lp_process {
     uint32_t system_id;
@@ -92,6 +118,7 @@ typedef struct lp_process {
     uint32_t time_unit; ///< Every time in its batches is a multiple of this many nanoseconds.
     int64_t begin, end; ///< When recording began, and the last moment that was observed.
     int64_t unix_begin; ///< `begin` as nanoseconds since 1970.
+    lp_origin origin;
     uint64_t refused[LP_REFUSALS];
     lp_label labels[LP_MAX_LABELS];
     lp_misuse misuses[LP_MAX_MISUSES];

@@ -19,11 +19,19 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "captures are written 
 #define LP_COLD __attribute__((noinline, cold))
 #define LP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
-/// Marks a function that runs when this copy of the library is loaded.
-#define LP_AT_LOAD __attribute__((constructor))
+/// Mark functions that run when this copy of the library is loaded, and unloaded or exited from:
+/// before the ordinary constructors of its module, and after the destructors.
+#define LP_AT_LOAD __attribute__((constructor(101)))
+#define LP_AT_UNLOAD __attribute__((destructor(101)))
 
-/// One load at a fixed offset, in a shared library too.
+/// The shared library's are at a fixed offset. A static copy may be in a plug-in, where that would
+/// use up a small reserve of the loader's until dlopen failed; in a program, the linker gives it
+/// the fixed offset.
+#ifdef LAPSE_BUILD_SHARED
 #define LP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define LP_THREAD_LOCAL _Thread_local
+#endif
 
 #define LP_COUNT(array) (sizeof(array) / sizeof *(array))
 #define LP_MIN(a, b) ((a) < (b) ? (a) : (b))

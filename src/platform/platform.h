@@ -1,14 +1,15 @@
-// Everything that the library asks of the operating system. Each system implements it in one file.
+// Everything that the library asks of the operating system. With files.h, it is the whole contract.
 
 #ifndef LP_PLATFORM_H
 #define LP_PLATFORM_H
 
-#include "platform/compiler.h"
+#include "platform/files.h"
 
 #include <pthread.h>
 
 typedef pthread_mutex_t lp_lock;
 typedef pthread_key_t lp_thread_slot;
+typedef pthread_t lp_thread;
 
 // ---- Time ----
 
@@ -27,6 +28,9 @@ enum { LP_GRANULE = 64 * 1024 };
 void *lp_pages_map(size_t bytes);
 void lp_pages_unmap(void *pages, size_t bytes);
 
+/// Tells leak checkers that a block of the heap, and all that it points to, is meant to stay.
+void *lp_keep_for_ever(void *block);
+
 /// In bytes. What the system does not tell is NaN.
 typedef struct lp_memory_use {
     double resident, resident_peak, heap_used, heap_free;
@@ -38,22 +42,6 @@ lp_memory_use lp_memory_in_use(void);
 /// it, and even if that copy is gone. Call it from LP_AT_LOAD, where calls cannot overlap.
 void *lp_process_block(const char *name, size_t bytes);
 
-/// Memory that other processes can map, and that outlives this process while they do.
-typedef struct lp_shared {
-    int handle; ///< Negative when there is none.
-    uint64_t identity[2];
-} lp_shared;
-
-lp_shared lp_shared_create(const char *name);
-void lp_shared_close(lp_shared *shared);
-
-/// Grows `shared` and maps the new part. With `resident`, no later store to it will fault.
-/// Null on failure, as when the host has closed the handle.
-void *lp_shared_grow(const lp_shared *shared, uint64_t offset, size_t bytes, bool resident);
-
-/// Hands `shared` to the process listening at `address`, without waiting for it.
-bool lp_shared_offer(const lp_shared *shared, const char *address);
-
 // ---- Processes and threads ----
 
 uint32_t lp_process_id(void);
@@ -61,6 +49,12 @@ const char *lp_process_name(void);
 
 /// Null when unset, and always in a program that runs with raised privileges.
 const char *lp_environment(const char *name);
+
+/// For child processes to inherit. Does nothing if another thread could be reading the environment.
+void lp_environment_add(const char *name, const char *value);
+
+/// How many threads of a process still run. UINT32_MAX if some do, but the system does not tell.
+uint32_t lp_thread_count(uint32_t process);
 
 /// Runs `handler` in the child of every fork, for as long as this copy of the library is loaded.
 void lp_on_fork_child(void (*handler)(void));
@@ -78,6 +72,17 @@ typedef struct lp_usage {
 
 /// The calling thread's totals since it started.
 bool lp_thread_usage(lp_usage *usage);
+
+/// The new thread takes none of the host's signals.
+bool lp_thread_start(lp_thread *thread, void *(*run)(void *), void *argument);
+void lp_thread_become_background(const char *name);
+bool lp_thread_is_current(lp_thread thread);
+bool lp_thread_join(lp_thread thread, int64_t patience_ns);
+
+/// Wakes one waiting thread, now or at its next wait. Ringing never blocks.
+typedef _Atomic uint32_t lp_bell;
+void lp_bell_ring(lp_bell *bell);
+void lp_bell_wait(lp_bell *bell, int64_t ns);
 
 /// One pointer per thread, null at first, that every copy of the library can reach.
 bool lp_thread_slot_create(lp_thread_slot *slot);
@@ -98,37 +103,5 @@ typedef struct lp_host_state {
 
 lp_host_state lp_host_save(void);
 void lp_host_restore(lp_host_state state);
-
-// ---- Files. On failure, errno says why. ----
-
-enum { LP_PATH_BYTES = 4096 };
-
-/// A file that takes the place of `path` only once it is published.
-typedef struct lp_output {
-    int handle;
-    uint64_t size;
-    char path[LP_PATH_BYTES];
-    char draft[LP_PATH_BYTES]; ///< Where it is until then; empty afterwards.
-} lp_output;
-
-typedef enum lp_output_mode {
-    /// For the library: a regular file for its owner alone, never through a link.
-    LP_OUTPUT_PRIVATE,
-    /// For a path that the user typed: links are followed, and a pipe or device is written to.
-    LP_OUTPUT_TYPED
-} lp_output_mode;
-
-bool lp_output_open(lp_output *output, const char *path, lp_output_mode mode);
-bool lp_output_write(lp_output *output, const void *bytes, size_t count);
-
-/// Moves the file into place. Writing may go on.
-bool lp_output_publish(lp_output *output);
-
-/// With `keep`, publishes the file. A file that is not published is removed. Returns whether it
-/// was kept; without `keep`, errno still tells of the earlier failure.
-bool lp_output_close(lp_output *output, bool keep);
-
-/// Reads exactly `count` bytes.
-bool lp_file_read(int handle, uint64_t offset, void *bytes, size_t count);
 
 #endif

@@ -18,7 +18,7 @@
 typedef _Atomic uint64_t lp_word;
 
 enum {
-    LP_ARENA_VERSION = 2,
+    LP_ARENA_VERSION = 3,
     LP_MAX_THREADS = 2048,
     LP_MAX_STREAMS = 64,
     LP_MAX_SEGMENTS = 3 * LP_MAX_THREADS + 256,
@@ -195,11 +195,19 @@ typedef struct lp_arena {
     lp_ring gpu_samples; ///< Of lp_gpu_sample.
     _Atomic uint32_t segment_count;
     lp_segment segments[LP_MAX_SEGMENTS];
+    lp_path_text black_box; ///< Where this belongs once its process is dead. Empty if nowhere.
 } lp_arena;
 
 // The command reads programs that were linked with other releases.
-_Static_assert(LP_REFUSALS <= 32 && sizeof(lp_arena) == 65728 && sizeof(lp_arena_thread) == 4240,
+_Static_assert(LP_REFUSALS <= 32 && sizeof(lp_arena) == 69824 && sizeof(lp_arena_thread) == 4240,
                "a change of layout needs a new LP_ARENA_VERSION");
+
+/// The arena of a black box that is on a disk is a file with such a name, in LP_MEMORY_FOLDER.
+#define LP_TWIN_PREFIX "lapse-black-box-"
+
+LP_INLINE void lp_twin_path(lp_path_text *path, uint64_t twin) {
+    lp_path_format(path, LP_MEMORY_FOLDER "/" LP_TWIN_PREFIX "%016llx", (unsigned long long)twin);
+}
 
 LP_INLINE size_t lp_whole_granules(size_t bytes) {
     return (bytes + LP_GRANULE - 1) / LP_GRANULE * LP_GRANULE;

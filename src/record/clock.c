@@ -4,6 +4,7 @@ enum {
     MAX_PAIR_INTERVAL_NS = 1000000000,
     MIN_RATE_BASELINE_NS = 200000,
     LAG_ALLOWANCE_NS = 100000,
+    LEAD_ALLOWANCE_NS = 10000000,
 };
 
 // A time daemon may slew the monotonic clock by up to a twelfth.
@@ -125,12 +126,16 @@ static void check_counter(lp_clock *clock, lp_arena *arena) {
         fall_back(clock, arena, clock->checked.ticks);
         return;
     }
+    // A counter that ran on through a suspend needs a pair at once, or readers would add that time.
+    const bool has_leapt =
+        clock->ticks_per_ns > 0 &&
+        advance * slowest_honest_rate > due + LEAD_ALLOWANCE_NS * clock->ticks_per_ns;
     clock->checked = (lp_clock_pair){before, ns};
 
     // Pairs come at doubling intervals, so that the rate is soon well known.
     const int64_t interval =
         LP_MIN(clock->published.ns - arena->first_pair.ns, MAX_PAIR_INTERVAL_NS);
-    if (ns - clock->published.ns > interval) publish_pair(clock, arena);
+    if (has_leapt || ns - clock->published.ns > interval) publish_pair(clock, arena);
 }
 
 // Never waits: if another thread is checking, once is enough.

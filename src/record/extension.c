@@ -1,23 +1,27 @@
 #include "record/extension.h"
 
-// Leak checkers look through the heap and through globals, but not through mapped pages. So the one
-// extension that points into the heap is on the heap itself, and a global points at it.
+// Leak checkers do not look through mapped pages, so an extension that points into the heap is on
+// the heap itself.
 static void *allocate(lp_extension_kind kind, size_t bytes) {
-    static void *volatile for_leak_checkers;
-    if (kind != LP_EXTENSION_PROFILE) return lp_pages_map(bytes);
-    for_leak_checkers = calloc(1, bytes);
-    return for_leak_checkers;
+    const bool is_on_heap = kind == LP_EXTENSION_PROFILE || kind == LP_EXTENSION_KEEPER;
+    return is_on_heap ? lp_keep_for_ever(lapse_alloc(bytes)) : lp_pages_map(bytes);
 }
 
-void *lp_extension_make(lp_extension_kind kind, size_t bytes) {
-    void *block = lp_extension_find(kind);
-    lp_recorder *recorder = block ? NULL : lp_recorder_lock();
-    if (!recorder) return block;
-    block = LP_PEEK(&recorder->extensions[kind]);
-    if (!block && (block = allocate(kind, bytes))) {
-        lp_lock_init(block);
-        LP_PUT(&recorder->extensions[kind], block);
+static void discard(lp_extension_kind kind, void *block, size_t bytes) {
+    if (kind == LP_EXTENSION_PROFILE || kind == LP_EXTENSION_KEEPER) {
+        lapse_free(block);
+    } else {
+        lp_pages_unmap(block, bytes);
     }
-    lp_recorder_unlock(recorder);
-    return block;
+}
+
+// It takes no lock, since the host's allocator may be recording while it holds one of its own.
+void *lp_extension_make(lp_extension_kind kind, size_t bytes) {
+    void *found = lp_extension_find(kind);
+    void *made = !found && lp_recorder_get() ? allocate(kind, bytes) : NULL;
+    if (!made) return found;
+    lp_lock_init(made);
+    if (atomic_compare_exchange_strong(&lp_joined->extensions[kind], &found, made)) return made;
+    discard(kind, made, bytes);
+    return found;
 }

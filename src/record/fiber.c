@@ -10,7 +10,7 @@ struct lapse_fiber {
 };
 
 lapse_fiber *lapse_fiber_create(void) {
-    return calloc(1, sizeof(lapse_fiber));
+    return lapse_alloc(sizeof(lapse_fiber));
 }
 
 static void suspend(lp_writer *writer, lapse_fiber *fiber, uint32_t base) {
@@ -73,5 +73,5 @@ void lapse_fiber_destroy(lapse_fiber *fiber) {
     const lp_writer *writer = lp_writer_find();
     if (writer && writer->fiber == fiber) lapse_fiber_switch(NULL);
     LP_RELEASE(&fiber->tokens);
-    free(fiber);
+    lapse_free(fiber);
 }

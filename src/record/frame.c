@@ -61,6 +61,9 @@ static uint64_t mark_frame(lp_recorder *recorder, lp_stream *stream) {
     if (has_ring) {
         if (LP_PEEK(&stream->was_paused) && atomic_exchange(&stream->was_paused, false))
             mark.flags |= LP_MARK_AFTER_PAUSE;
+        if (LP_GET(&recorder->is_loading) ||
+            (LP_PEEK(&stream->was_loading) && atomic_exchange(&stream->was_loading, false)))
+            mark.flags |= LP_MARK_AFTER_LOADING;
         const uint64_t ticks = append_mark(stream, mark);
         if (writer) lp_leaks_check_at_frame(writer, ticks);
     } else {
@@ -95,6 +98,16 @@ uint64_t lapse_frame_named(const char *stream) {
 
 uint64_t lapse_frame_index(void) {
     return lp_recorder_get() ? LP_GET(&lp_joined->streams[0].index) : 0;
+}
+
+void lapse_set_loading(bool is_loading) {
+    lp_recorder *recorder = lp_recorder_get();
+    if (!recorder || is_loading == LP_GET(&recorder->is_loading)) return;
+    if (!is_loading) {
+        LP_PUT(&recorder->loading_end, lapse_now());
+        for (size_t i = 0; i < LP_MAX_STREAMS; i++) LP_PUT(&recorder->streams[i].was_loading, true);
+    }
+    LP_PUT(&recorder->is_loading, is_loading);
 }
 
 // Tells readers which frame the next scopes are in, without making it look like a whole frame.

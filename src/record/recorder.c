@@ -4,6 +4,8 @@
 #include "record/names.h"
 #include "record/writer.h"
 
+#include <errno.h>
+
 // Copies of the library share a recorder only if they agree on its layout.
 #define RECORDER_NAME "lapse-recorder-" LAPSE_VERSION
 
@@ -34,13 +36,18 @@ static void leave_parent(void) {
     lapse_tallies_ = NULL;
     init_locks(recorder);
     for (size_t i = 0; i < LP_EXTENSIONS; i++) LP_PUT(&recorder->extensions[i], NULL);
+    LP_PUT(&recorder->is_new_child, true);
+    LP_PUT(&recorder->ring_growth, 0);
+    LP_PUT(&recorder->sharing_error, 0);
+    if (recorder->mapping_count > 0 || recorder->black_box.text[0] != '\0')
+        lp_shared_close(&recorder->shared);
+    recorder->black_box.text[0] = '\0';
     if (recorder->mapping_count > 0) {
         // The names stay mapped, since sites and keys that were numbered remain in use.
         for (uint32_t i = 0; i < recorder->mapping_count; i++) {
             const lp_mapping *mapping = &recorder->mappings[i];
             if (mapping->kind != LP_SEGMENT_NAMES) lp_pages_unmap(mapping->memory, mapping->bytes);
         }
-        lp_shared_close(&recorder->shared);
         lp_thread_slot_destroy(recorder->writer_slot);
         for (size_t i = 0; i < LP_MAX_STREAMS; i++) recorder->streams[i].pen = (lp_pen){0};
         recorder->gpu_pen = (lp_pen){0};
@@ -64,6 +71,7 @@ LP_AT_LOAD static void join(void) {
             LP_PUT(&recorder->enabled, 1);
         }
         lp_joined = recorder;
+        lp_shared_heap = &recorder->heap;
         lapse_switch_ = (const volatile uint32_t *)&recorder->enabled;
         if (recorder->process != lp_process_id()) leave_parent(); // no copy saw the fork
         lp_on_fork_child(leave_parent);
@@ -74,6 +82,15 @@ LP_AT_LOAD static void join(void) {
 lp_recorder *lp_recorder_join_early(void) {
     join();
     return lp_joined;
+}
+
+lapse_result lapse_set_allocator(const lapse_allocator *allocator) {
+    if (!allocator || !allocator->acquire || !allocator->release) return LAPSE_ERR_ARGUMENT;
+    if (!lp_recorder_get()) return LAPSE_ERR_MEMORY;
+    if (atomic_flag_test_and_set(&lp_shared_heap->is_chosen)) return LAPSE_ERR_STATE;
+    lp_shared_heap->allocator = *allocator;
+    LP_PUT(&lp_shared_heap->is_hosts, true);
+    return LAPSE_OK;
 }
 
 lp_recorder *lp_recorder_lock(void) {
@@ -106,6 +123,7 @@ void *lp_segment_add(lp_recorder *recorder, lp_segment_kind kind, size_t bytes, 
 
     char *memory = lp_shared_grow(&recorder->shared, offset, bytes, resident);
     const bool is_private = !memory;
+    if (is_private) LP_PUT(&recorder->sharing_error, errno);
     if (is_private) memory = lp_pages_map(bytes);
     if (!memory) return NULL;
 
@@ -132,16 +150,18 @@ lp_pen lp_ring_place(lp_recorder *recorder, lp_ring *ring, lp_word *first, uint3
 
 static bool create_header(lp_recorder *recorder) {
     if (!lp_thread_slot_create(&recorder->writer_slot)) return false;
-    recorder->shared = lp_shared_create(LP_ARENA_NAME);
+    const bool has_black_box = recorder->black_box.text[0] != '\0';
+    if (!has_black_box) lp_shared_create(&recorder->shared, LP_ARENA_NAME);
     recorder->shared_bytes = 0;
     lp_arena *arena = lp_segment_add(recorder, LP_SEGMENT_RINGS, sizeof *arena, false);
     if (!arena) {
-        lp_shared_close(&recorder->shared);
+        if (!has_black_box) lp_shared_close(&recorder->shared);
         lp_thread_slot_destroy(recorder->writer_slot);
         return false;
     }
     arena->version = LP_ARENA_VERSION;
     arena->process = recorder->process;
+    if (has_black_box) arena->black_box = recorder->black_box;
     strncpy(arena->name, lp_process_name(), sizeof arena->name - 1);
     for (size_t i = 0; i < LP_MAX_LABELS; i++) LP_PUT(&arena->labels[i], recorder->labels[i]);
     lp_clock_start(recorder, arena);
@@ -155,12 +175,49 @@ static bool create_arena(lp_recorder *recorder) {
     if (recorder->mapping_count == 0 && !create_header(recorder)) return false;
     if (!lp_names_start(recorder)) return false;
     const char *watcher = lp_environment(LP_RECORD_VARIABLE);
-    recorder->is_watched = watcher && lp_shared_offer(&recorder->shared, watcher);
+    if (watcher && lp_shared_offer(&recorder->shared, watcher))
+        lp_rings_grow(LP_GROWTH_FOR_WHOLE_RUNS);
     LP_PUT(&recorder->arena, header_of(recorder));
     return true;
 }
 
+void lp_rings_grow(uint32_t growth) {
+    uint32_t known = LP_PEEK(&lp_joined->ring_growth);
+    while (known < growth && !atomic_compare_exchange_weak(&lp_joined->ring_growth, &known, growth))
+        continue;
+}
+
+// A part that cannot be moved stays where it is, out of other processes' reach.
+static void adopt_segments(lp_recorder *recorder) {
+    for (uint32_t i = 0; i < recorder->mapping_count; i++) {
+        lp_segment *segment = &header_of(recorder)->segments[i];
+        segment->is_private =
+            !lp_shared_adopt(&recorder->shared, (uint64_t)segment->first_granule * LP_GRANULE,
+                             recorder->mappings[i].memory, recorder->mappings[i].bytes);
+        if (segment->is_private) LP_PUT(&recorder->sharing_error, errno);
+    }
+}
+
+lapse_result lp_arena_move(lp_shared *shared, const lp_path_text *path) {
+    lp_recorder *recorder = lp_recorder_lock();
+    if (!recorder) return LAPSE_ERR_STATE;
+    if (recorder->mapping_count > 0 || recorder->black_box.text[0] != '\0')
+        lp_shared_close(&recorder->shared);
+    recorder->shared = *shared;
+    recorder->black_box = *path;
+    if (recorder->mapping_count > 0) header_of(recorder)->black_box = *path;
+    adopt_segments(recorder);
+    lp_recorder_unlock(recorder);
+    return LAPSE_OK;
+}
+
 lp_recorder *lp_recorder_enter(void) {
+    if (lp_recorder_get() && LP_PEEK(&lp_joined->is_new_child) &&
+        atomic_exchange(&lp_joined->is_new_child, false)) {
+        const lp_host_state host = lp_host_save();
+        lp_keep_in_child();
+        lp_host_restore(host);
+    }
     lp_recorder *recorder = lp_recorder_lock();
     if (!recorder || LP_PEEK(&recorder->arena) || create_arena(recorder)) return recorder;
     lp_recorder_unlock(recorder);

@@ -1,12 +1,11 @@
 // The recorder: the process's private state behind the arena, shared by every copy of the library.
-// It holds no pointer to any module's code or data, so that any copy can be unloaded.
+// Any copy can be unloaded, so it points into a module only to list those that are there.
 
 #ifndef LP_RECORDER_H
 #define LP_RECORDER_H
 
+#include "model/memory.h"
 #include "record/arena.h"
-
-#include <lapse/lapse.h>
 
 /// The writing end of an lp_ring.
 typedef struct lp_pen {
@@ -63,7 +62,7 @@ typedef struct lp_names {
 typedef struct lp_stream {
     lp_word index;
     _Atomic uint32_t name;
-    _Atomic bool missed_marks, was_paused;
+    _Atomic bool missed_marks, was_paused, was_loading;
     lp_lock lock; ///< Guards the rest.
     lp_pen pen;
 } lp_stream;
@@ -79,10 +78,17 @@ typedef enum lp_extension_kind {
     LP_EXTENSION_FOREST,
     LP_EXTENSION_PROFILE,
     LP_EXTENSION_GROUPS,
+    LP_EXTENSION_KEEPER,
     LP_EXTENSIONS
 } lp_extension_kind;
 
 enum { LP_RECENT_FRAMES = 256 };
+
+/// How many times as large the first threads' rings are, for a reader that must keep up with them.
+enum { LP_GROWTH_FOR_HITCHES = 4, LP_GROWTH_FOR_WHOLE_RUNS = 16 };
+
+/// A loaded copy of the library, as the function by which it takes over the background thread.
+typedef void (*lp_copy)(void);
 
 typedef struct lp_recorder {
     // Read on hot paths.
@@ -94,7 +100,13 @@ typedef struct lp_recorder {
     lp_names names;
 
     _Atomic(void *) extensions[LP_EXTENSIONS];
-    lp_lock switch_lock; ///< For changing `enabled` and the next together.
+    lp_heap heap;
+    _Atomic uint32_t ring_growth;
+    _Atomic int sharing_error; ///< The errno of the last segment that had to be private.
+    _Atomic bool is_new_child; ///< Of a fork, and has recorded nothing yet.
+    _Atomic bool is_loading;
+    _Atomic int64_t loading_end; ///< Of the last loading screen.
+    lp_lock switch_lock;         ///< For changing `enabled` and the next together.
     _Atomic bool is_in_control_frame;
     _Atomic uint32_t instances;
     lp_word gpu_sessions;
@@ -109,13 +121,19 @@ typedef struct lp_recorder {
     uint32_t process;
     lp_shared shared;
     uint64_t shared_bytes;
-    bool is_watched; ///< By `lapse record`.
+    lp_path_text black_box; ///< If set, `shared` is its arena, even before there is one.
     lp_thread_slot writer_slot;
     uint32_t writer_count, mapping_count, threads_seen, next_to_ask;
     uint64_t labels[LP_MAX_LABELS];
     lp_stream streams[LP_MAX_STREAMS];
     struct lp_writer *writers[LP_MAX_THREADS];
     lp_mapping mappings[LP_MAX_SEGMENTS]; ///< One for each segment.
+
+    // Changed only while a copy is loaded or unloaded.
+    bool has_read_environment;
+    uint32_t copy_count;
+    lp_copy copies[256];
+    lp_path_text asked_paths[3]; ///< By the environment, for the children of forks.
 } lp_recorder;
 
 /// Set by the time that this copy has given any thread a writer.
@@ -142,6 +160,17 @@ void lp_recorder_unlock(lp_recorder *recorder);
 
 /// lp_recorder_lock, and then makes sure of the arena.
 lp_recorder *lp_recorder_enter(void);
+
+/// Makes `shared` the arena's file, for the black box at `path`, and takes it over unless that
+/// fails. If there is an arena already, nobody may be recording.
+lapse_result lp_arena_move(lp_shared *shared, const lp_path_text *path);
+
+/// Applies to rings that are made from now on.
+void lp_rings_grow(uint32_t growth);
+
+/// Starts what the environment asked of the parent. This is the one call to a higher layer,
+/// src/keep/, and is also what makes a static link include that.
+void lp_keep_in_child(void);
 
 // ---- Growing the arena, under the lock ----
 

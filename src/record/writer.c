@@ -21,10 +21,14 @@ _Static_assert(LP_MAX_THREADS <= 1 << (LP_TOKEN_GENERATION_SHIFT - LP_TOKEN_THRE
 LP_THREAD_LOCAL lp_thread_state lp_this_thread;
 LP_THREAD_LOCAL lapse_tally_ **lapse_tallies_;
 
-// A reader in another process needs about 15 ms of slack to keep up with a thread at full rate.
+static bool is_read_whole(const lp_recorder *recorder) {
+    return LP_PEEK(&recorder->ring_growth) == LP_GROWTH_FOR_WHOLE_RUNS;
+}
+
+// A reader needs about 15 ms of slack to miss nothing of a thread at full rate.
 static uint32_t enlargement(const lp_recorder *recorder, uint32_t index) {
-    if (!recorder->is_watched || LP_PEEK(&recorder->capacity) != 0) return 1;
-    return index < 8 ? 16 : index < 32 ? 4 : 1;
+    const uint32_t growth = LP_PEEK(&recorder->capacity) == 0 ? LP_PEEK(&recorder->ring_growth) : 1;
+    return LP_MAX(index < 8 ? growth : index < 32 ? growth / 4 : 1, 1);
 }
 
 static uint32_t capacity_for(const lp_recorder *recorder, uint32_t index) {
@@ -35,7 +39,8 @@ static lp_writer *create_writer(lp_recorder *recorder) {
     const uint32_t index = recorder->writer_count;
     if (index == LP_MAX_THREADS) return NULL;
     const uint32_t capacity = capacity_for(recorder, index);
-    const bool is_resident = enlargement(recorder, index) == 1 && index < RESIDENT_WRITERS;
+    const bool is_resident =
+        (enlargement(recorder, index) == 1 || !is_read_whole(recorder)) && index < RESIDENT_WRITERS;
     const size_t bytes =
         sizeof(lp_writer) + ((size_t)capacity + 1) * LP_SCOPE_WORDS * sizeof(lp_word);
     lp_writer *writer = lp_segment_add(recorder, LP_SEGMENT_THREAD, bytes, is_resident);
@@ -137,10 +142,10 @@ void lp_writer_was_refused(void) {
 
 lp_pen lp_process_ring_create(lp_recorder *recorder, lp_ring *ring, uint32_t records,
                               uint32_t record_words) {
-    const uint32_t slots = records * (recorder->is_watched ? 16 : 1) + 1;
+    const uint32_t slots = records * (is_read_whole(recorder) ? LP_GROWTH_FOR_WHOLE_RUNS : 1) + 1;
     lp_word *words =
         lp_segment_add(recorder, LP_SEGMENT_RINGS, (size_t)slots * record_words * sizeof *words,
-                       !recorder->is_watched);
+                       !is_read_whole(recorder));
     if (!words) {
         lp_writer_was_refused();
         return (lp_pen){0};

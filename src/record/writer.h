@@ -60,7 +60,7 @@ lp_writer *lp_writer_find(void);
 lp_recorder *lp_writer_enter(void);
 void lp_writer_was_refused(void);
 
-/// After lp_writer_enter: makes a ring of the whole process, larger under `lapse record`. On
+/// After lp_writer_enter: makes a ring of the whole process, larger while the whole run is read. On
 /// failure the pen is zeroed.
 lp_pen lp_process_ring_create(lp_recorder *recorder, lp_ring *ring, uint32_t records,
                               uint32_t record_words);

@@ -51,8 +51,8 @@ static lapse_tree *copy_tree(const lp_row *root) {
     uint32_t depth = 0;
     for (const lp_row *row = root; row; row = next_row(row, &depth)) count++;
     const size_t kept = root ? LP_MIN(root->completed, LAPSE_COMPLETIONS_KEPT) : 0;
-    char *at = calloc(1, sizeof(lapse_tree) + count * sizeof(lapse_row) +
-                             kept * sizeof(lapse_completion) + count + 1);
+    char *at = lapse_alloc(sizeof(lapse_tree) + count * sizeof(lapse_row) +
+                           kept * sizeof(lapse_completion) + count + 1);
     if (!at) return NULL;
     lapse_tree *tree = LP_CARVE(&at, lapse_tree, 1);
     if (!root) return tree;
@@ -80,7 +80,7 @@ const lapse_tree *lapse_tree_read(const char *tree) {
 const lapse_names *lapse_tree_names(void) {
     lp_forest *forest = lp_forest_lock();
     if (!forest) return NULL;
-    char *at = calloc(1, sizeof(lapse_names) + forest->row_count * sizeof(char *));
+    char *at = lapse_alloc(sizeof(lapse_names) + forest->row_count * sizeof(char *));
     lapse_names *list = at ? LP_CARVE(&at, lapse_names, 1) : NULL;
     const char **names = (const char **)at;
     for (uint32_t i = 0; list && i < forest->row_count; i++) {
@@ -110,10 +110,6 @@ char *lapse_format_time(int64_t time, char text[LAPSE_SHORT_TEXT]) {
         snprintf(text, LAPSE_SHORT_TEXT, "%lldms", (long long)(time / 500000 + 1) / 2);
     }
     return text;
-}
-
-void lapse_free(const void *snapshot) {
-    free((void *)snapshot);
 }
 
 // ---- Changing ----

@@ -2,6 +2,7 @@
 
 #include <lapse/collect.h>
 #include <lapse/gpu_back_end.h>
+#include <lapse/keep.h>
 #include <lapse/lapse.h>
 #include <lapse/opengl.h>
 #include <lapse/read.h>
@@ -72,18 +73,30 @@ static bool reads_itself(void) {
 static bool survives_exceptions() {
     const lapse_span update = lapse_span_begin_update("update");
     try {
+        LAPSE_SCOPE("unwound");
         lapse_span_time(
             "throws", [](void *) { throw 1; }, nullptr);
     } catch (int) {
     }
     const lapse_tree *tree = lapse_tree_read("update");
-    const bool is_right = tree && tree->rows[1].cycles == 1 && lapse_span_current().id == update.id;
+    const bool is_right = tree && tree->rows[1].cycles == 1 && lapse_depth() == 0 &&
+                          lapse_span_current().id == update.id;
     lapse_free(tree);
     return is_right;
 }
 #else
 #define survives_exceptions() true
 #endif
+
+static bool keeps_a_trigger(void) {
+    lapse_set_loading(false);
+    lapse_on_saved(LAPSE_NULL_, LAPSE_NULL_);
+    lapse_keep_hitches("hitches", LAPSE_NULL_);
+    lapse_trigger("by hand");
+    lapse_free(lapse_realloc(lapse_alloc(1), 2));
+    return lapse_keep_flush() == LAPSE_OK && lapse_keep_counts_read().saved > 0 &&
+           !lapse_last_crash();
+}
 
 static int64_t no_time(void *user) {
     return user ? 1 : 0;
@@ -112,8 +125,8 @@ int main(int argc, char **argv) {
         return saved == LAPSE_ERR_DISABLED && evaluated == 0 && !lapse_is_enabled() ? 0 : 1;
     const bool is_too_late = lapse_set_clock(no_time, argv) == LAPSE_ERR_STATE;
     return is_whole && is_too_late && saved == LAPSE_OK && lapse_frame_index() == 5 &&
-                   reads_itself() && survives_exceptions() && lapse_now() > 0 &&
-                   lapse_result_text(saved)[0]
+                   reads_itself() && survives_exceptions() && keeps_a_trigger() &&
+                   lapse_now() > 0 && lapse_result_text(saved)[0]
                ? 0
                : 1;
 }

@@ -132,7 +132,7 @@ lapse_gpu *sim_start(sim_gpu *sim) {
 }
 
 sim_commands *sim_make_commands(void) {
-    return keep(calloc(1, sizeof(sim_commands)));
+    return keep(lapse_alloc(sizeof(sim_commands)));
 }
 
 sim_commands *sim_record(sim_gpu *sim, sim_commands *commands, uint32_t flags) {

@@ -38,7 +38,7 @@ static _Noreturn void run_one(const struct CMUnitTest *test, const char *folder)
     signal(SIGINT, SIG_DFL); // a background job inherits it as ignored
     const int failures =
         chdir(folder) == 0 ? _cmocka_run_group_tests(test->name, test, 1, NULL, NULL) : 1;
-    for (size_t i = 0; i < kept.count; i++) free(kept.items[i]);
+    for (size_t i = 0; i < kept.count; i++) lapse_free(kept.items[i]);
     for (size_t i = 0; i < trees.count; i++) yajl_tree_free(trees.items[i]);
     exit(failures);
 }
@@ -136,7 +136,7 @@ size_t count_files(const char *folder) {
 
 // Output goes to hidden files, which are named after the child once there is one.
 static const char *output_path(pid_t child, int stream) {
-    char *path = keep(malloc(32));
+    char *path = keep(lapse_alloc(32));
     snprintf(path, 32, ".%d.%d", (int)child, stream);
     return path;
 }
@@ -167,6 +167,11 @@ outcome finish(pid_t child) {
     if (strstr(result.err, "Sanitizer") || strstr(result.err, "runtime error"))
         give_up("a child process", result.err);
     return result;
+}
+
+void allow_threads_after_fork(void) {
+    setenv("TSAN_OPTIONS", "die_after_fork=0:atexit_sleep_ms=0", 1);
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
 }
 
 void wait_for_file(const char *path) {

@@ -29,7 +29,7 @@
 #define CASE cmocka_unit_test
 int run_isolated(const struct CMUnitTest *tests, size_t count, const char *only);
 
-/// Returns `memory`, which is freed when the test ends.
+/// Returns `memory`, which is given to lapse_free when the test ends.
 void *keep(void *memory);
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -79,6 +79,10 @@ pid_t start(const char **command);
 outcome finish(pid_t child);
 #define run(...) finish(start(WORDS(__VA_ARGS__)))
 #define lapse(...) run(LAPSE_COMMAND, __VA_ARGS__)
+
+/// For children: sanitizers would object to a thread in the child of a fork, and to what it
+/// inherits.
+void allow_threads_after_fork(void);
 
 /// Polls for a file that another process will make.
 void wait_for_file(const char *path);

@@ -176,6 +176,9 @@
 ---@field mark fun(self, name: string)
 ---@field tally fun(self, name: string, amount?: integer)
 ---@field save fun(self, path: string): boolean?, string?
+---@field trigger fun(self, reason?: string)
+
+---@alias lapse.HitchOptions { budgetMs: number?, hangMs: number?, maxFiles: integer?, maxMiB: number? }
 
 ---@class lapse.Watchdog
 ---@field instructions? integer
@@ -203,6 +206,13 @@
 ---@field mark fun(name: string)
 ---@field tally fun(name: string, amount?: integer)
 ---@field save fun(path: string): boolean?, string?
+---@field trigger fun(reason?: string)
+---@field set_loading fun(loading: boolean)
+---@field keep_hitches fun(folder?: string, options?: lapse.HitchOptions): boolean?, string?
+---@field keep_run fun(path?: string, options?: { maxMiB: number?, oldFiles: integer? }): boolean?, string?
+---@field keep_black_box fun(path: string): boolean?, string?
+---@field keep_flush fun(): boolean?, string?
+---@field last_crash fun(): string?
 ---@field configure_tree fun(name: string, budgetMs?: number, numbersAtCompletion?: boolean)
 ---@field reset_tree fun(name?: string)
 ---@field call fun(addon: string, category: string, work: function, ...): boolean, ...

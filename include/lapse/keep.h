@@ -1,0 +1,122 @@
+// Evidence that saves itself: every hitch, the whole run, or the last moments before a crash.
+// LAPSE_HITCHES, LAPSE_OUT and LAPSE_BLACKBOX in the environment do the same with no call.
+//
+// The first of these starts one background thread, and stopping the last ends it. Files are
+// completed when the program exits. They are readable by their owner only, and are never written
+// through a link. None of this carries over into the child of a fork, unless the environment asked.
+//
+// Times are nanoseconds, and paths are copied. Threads: any. Those that return a lapse_result may
+// wait for the disk, and fail with LAPSE_ERR_STATE inside a lapse_saved_fn.
+
+#ifndef LAPSE_KEEP_H
+#define LAPSE_KEEP_H
+
+#include "lapse.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Zero chooses the default of each.
+typedef struct lapse_hitch_options {
+    const char *stream;     ///< Only this named stream. By default, the default one and three more.
+    int64_t budget;         ///< Every longer frame is a hitch. By default, the report's rule.
+    int64_t hang;           ///< A frame still open after this is a hang. 5 s; negative for never.
+    uint32_t frames_before; ///< Saved in full detail. 30, and at most 1,024.
+    uint32_t frames_after;  ///< 16, and at most 1,024. They give late GPU results time to arrive.
+    uint32_t max_files;     ///< Of this run, which keeps its worst. 20, and at most 10,000.
+    uint32_t files_per_minute; ///< 20. Past that, only the worst waits for its turn.
+    uint64_t max_bytes;        ///< Of those files together. 64 MiB.
+    uint64_t max_memory;       ///< For each stream's recent frames. 32 MiB.
+} lapse_hitch_options;
+
+typedef struct lapse_run_options {
+    uint64_t max_bytes; ///< At this size, run.lapse becomes run.1.lapse and starts again. Zero for
+                        ///< never.
+    uint32_t old_files; ///< How many of those stay. Zero for one, and at most 10,000.
+} lapse_run_options;
+
+typedef enum lapse_saved_kind {
+    LAPSE_SAVED_HITCH,
+    LAPSE_SAVED_TRIGGER,
+    LAPSE_SAVED_HANG,
+    LAPSE_SAVED_RUN,      ///< When a file is rotated out, or completed.
+    LAPSE_SAVED_BLACK_BOX ///< Only for failures.
+} lapse_saved_kind;
+
+/// A file that is complete, or that could not be written.
+typedef struct lapse_saved {
+    lapse_saved_kind kind;
+    const char *path; ///< Valid during the call. A worse hitch may later displace the file.
+    lapse_result result;
+    int error;        ///< With LAPSE_ERR_FILE, the errno.
+    uint64_t frame;   ///< The worst hitch in it, or the frame of a hang or trigger. Otherwise zero.
+    int64_t duration; ///< Of that hitch, or of the hang so far. Otherwise zero.
+} lapse_saved;
+
+/// Runs on lapse's thread, or on one that is flushing or stopping. Nothing is collected meanwhile,
+/// so it should be quick.
+typedef void lapse_saved_fn(const lapse_saved *saved, void *user);
+
+/// Counts since the process began.
+typedef struct lapse_keep_counts {
+    uint64_t hitches, triggers,
+        hangs;        ///< Seen while hitch saving was on. One file may hold several.
+    uint64_t saved;   ///< Files.
+    uint64_t dropped; ///< Files that the caps kept from being written, or later displaced.
+    uint64_t failures;
+} lapse_keep_counts;
+
+#if LAPSE_SUPPORTED
+
+/// From now on, saves the frames around each hitch, hang and trigger in `folder`, which it creates.
+/// `options` may be NULL. A NULL `folder` saves what is due, and stops.
+LAPSE_API lapse_result lapse_keep_hitches(const char *folder, const lapse_hitch_options *options);
+
+/// Has the frames around this moment saved, if hitch saving is on. Reports show up to 127 bytes of
+/// `reason`, which may be NULL. It never waits for the disk.
+LAPSE_API void lapse_trigger(const char *reason);
+
+/// Streams what the rings hold, and all that follows, into `path`. If another process is writing
+/// that, the name gets this one's pid. `options` may be NULL. A NULL `path` completes the file, and
+/// stops.
+LAPSE_API lapse_result lapse_keep_run(const char *path, const lapse_run_options *options);
+
+/// Keeps the rings where the lapse command finds them through `path`, however the program ends.
+/// Fails with LAPSE_ERR_STATE once there is a black box, or anything was recorded or registered.
+LAPSE_API lapse_result lapse_keep_black_box(const char *path);
+
+/// If the black box held a run that never exited, returns the capture that this was moved to, and
+/// otherwise NULL. The library owns the path, for the life of the process.
+LAPSE_API const char *lapse_last_crash(void);
+
+/// Writes out all that is pending, as before exec or _exit. A hitch is saved with the frames so
+/// far.
+LAPSE_API lapse_result lapse_keep_flush(void);
+
+/// Replaces the callback, and waits for a call that is under way. Set NULL before its module is
+/// unloaded. Without one, failures go to standard error if the environment asked for the file.
+LAPSE_API lapse_result lapse_on_saved(lapse_saved_fn *callback, void *user);
+
+LAPSE_API lapse_keep_counts lapse_keep_counts_read(void);
+
+#else
+
+// clang-format off
+LAPSE_INLINE_ lapse_result lapse_keep_flush(void) { return LAPSE_ERR_DISABLED; }
+LAPSE_INLINE_ lapse_result lapse_keep_hitches(const char *folder, const lapse_hitch_options *options) { (void)folder; (void)options; return LAPSE_ERR_DISABLED; }
+LAPSE_INLINE_ void lapse_trigger(const char *reason) { (void)reason; }
+LAPSE_INLINE_ lapse_result lapse_keep_run(const char *path, const lapse_run_options *options) { (void)path; (void)options; return LAPSE_ERR_DISABLED; }
+LAPSE_INLINE_ lapse_result lapse_keep_black_box(const char *path) { (void)path; return LAPSE_ERR_DISABLED; }
+LAPSE_INLINE_ const char *lapse_last_crash(void) { return LAPSE_NULL_; }
+LAPSE_INLINE_ lapse_result lapse_on_saved(lapse_saved_fn *callback, void *user) { (void)callback; (void)user; return LAPSE_ERR_DISABLED; }
+LAPSE_INLINE_ lapse_keep_counts lapse_keep_counts_read(void) { const lapse_keep_counts none = {0, 0, 0, 0, 0, 0}; return none; }
+// clang-format on
+
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

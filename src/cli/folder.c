@@ -1,0 +1,66 @@
+#include "cli/folder.h"
+
+#include "cli/cli.h"
+#include "formats/text.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+enum { MAX_ENTRIES = 200000 };
+
+bool lp_is_folder(const char *path) {
+    struct stat status;
+    return path && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b) {
+    return strverscmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static bool has_ending(const FTSENT *entry, const char *const *endings) {
+    while (*endings &&
+           (entry->fts_namelen < strlen(*endings) ||
+            strcasecmp(entry->fts_name + entry->fts_namelen - strlen(*endings), *endings) != 0))
+        endings++;
+    return *endings != NULL;
+}
+
+static bool add_path(lp_folder *folder, const FTSENT *entry) {
+    char *copy = lapse_alloc(entry->fts_pathlen + 1U);
+    if (copy && LP_PUSH(&folder->paths, memcpy(copy, entry->fts_path, entry->fts_pathlen)))
+        return true;
+    lapse_free(copy);
+    return lp_say("out of memory");
+}
+
+bool lp_folder_list(lp_folder *folder, const char *path, const char *const *endings) {
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+                         by_name);
+    bool is_fine = walk || lp_say("%s: %s", lp_printable(path).text, strerror(errno));
+    size_t seen = 0;
+    for (FTSENT *entry; is_fine && (entry = fts_read(walk));) {
+        if (entry->fts_level == 1)
+            folder->prefix_length = (size_t)(entry->fts_pathlen - entry->fts_namelen);
+        if (++seen > MAX_ENTRIES) {
+            is_fine = lp_say("%s is over the limit of %s files", lp_printable(path).text,
+                             lp_grouped(MAX_ENTRIES).text);
+        } else if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
+            fts_set(walk, entry, FTS_SKIP);
+        } else if (entry->fts_info == FTS_DNR) {
+            lp_say("%s: %s", lp_printable(entry->fts_path).text, strerror(entry->fts_errno));
+            is_fine = entry->fts_level > 0;
+        } else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
+                   has_ending(entry, endings)) {
+            is_fine = add_path(folder, entry);
+        }
+    }
+    if (walk) fts_close(walk);
+    return is_fine;
+}
+
+void lp_folder_release(lp_folder *folder) {
+    for (size_t i = 0; i < folder->paths.count; i++) lapse_free(folder->paths.items[i]);
+    LP_RELEASE(&folder->paths);
+}

@@ -1,0 +1,28 @@
+// Another process's arena, mapped read-only from its file. It stays readable after that process has
+// died.
+
+#ifndef LP_MAPPED_H
+#define LP_MAPPED_H
+
+#include "collect/collector.h"
+
+typedef struct lp_mapped_arena {
+    int file;
+    uint32_t running_as; ///< Its process's id here, or zero if that is gone.
+    const lp_arena *arena;
+    lp_collector *collector;
+    LP_ARRAY(lp_mapped_segment) mappings;
+    uint64_t mapped_until;
+} lp_mapped_arena;
+
+/// Whether a file starts like an arena, of any version.
+bool lp_file_is_arena(int file);
+
+/// Set `file` and `running_as`, and zero the rest; it must then stay where it is. Gives LP_DAMAGED
+/// if the header is cut short, and LP_STOPPED for another version. Close it whatever the outcome.
+lp_outcome lp_mapped_arena_open(lp_mapped_arena *mapped);
+
+/// Also closes `file`.
+void lp_mapped_arena_close(lp_mapped_arena *mapped);
+
+#endif

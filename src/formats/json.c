@@ -1,0 +1,70 @@
+#include "formats/json.h"
+
+#include "analyze/frames.h"
+#include "formats/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static void print(void *file, const char *text, size_t length) {
+    fwrite_unlocked(text, 1, length, file);
+}
+
+yajl_gen lp_json_start(FILE *file) {
+    yajl_gen json = yajl_gen_alloc(NULL);
+    if (!json) return NULL;
+    yajl_gen_config(json, yajl_gen_print_callback, print, file);
+    yajl_gen_config(json, yajl_gen_beautify, 1);
+    yajl_gen_config(json, yajl_gen_indent_string, "  ");
+    yajl_gen_map_open(json);
+    return json;
+}
+
+void lp_json_finish(yajl_gen json) {
+    yajl_gen_map_close(json);
+    yajl_gen_free(json);
+}
+
+void lp_json_put(yajl_gen json, const char *text) {
+    const lp_text valid = lp_valid_utf8(text, strlen(text));
+    yajl_gen_string(json, (const unsigned char *)valid.text, strlen(valid.text));
+}
+
+void lp_json_text(yajl_gen json, const char *key, const char *text) {
+    lp_json_put(json, key);
+    lp_json_put(json, text);
+}
+
+static void put_digits(yajl_gen json, const char *key, const char *digits) {
+    lp_json_put(json, key);
+    yajl_gen_number(json, digits, strlen(digits));
+}
+
+void lp_json_count(yajl_gen json, const char *key, uint64_t count) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, count);
+    put_digits(json, key, digits);
+}
+
+void lp_json_ms(yajl_gen json, const char *key, int64_t ns) {
+    if (ns != LP_ABSENT) put_digits(json, key, lp_exact_ms(ns).text);
+}
+
+void lp_json_real(yajl_gen json, const char *key, double value) {
+    if (isfinite(value)) put_digits(json, key, lp_exact_double(value).text);
+}
+
+void lp_json_flag(yajl_gen json, const char *key, bool flag) {
+    lp_json_put(json, key);
+    yajl_gen_bool(json, flag);
+}
+
+void lp_json_object(yajl_gen json, const char *key) {
+    lp_json_put(json, key);
+    yajl_gen_map_open(json);
+}
+
+void lp_json_array(yajl_gen json, const char *key) {
+    lp_json_put(json, key);
+    yajl_gen_array_open(json);
+}

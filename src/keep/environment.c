@@ -1,0 +1,108 @@
+// Loading and unloading this copy of the library, and the jobs that the environment asks for.
+
+#include "keep/keeper.h"
+
+#include <stdio.h>
+
+static const char *const variables[LP_JOBS][2] = {
+    [LP_JOB_BLACK_BOX] = {"LAPSE_BLACKBOX", "LAPSE_BLACKBOX_TAKEN"},
+    [LP_JOB_RUN] = {"LAPSE_OUT", "LAPSE_OUT_TAKEN"},
+    [LP_JOB_HITCHES] = {"LAPSE_HITCHES", NULL}};
+
+_Static_assert(LP_COUNT(((lp_recorder *)0)->asked_paths) == LP_JOBS, "one for each variable");
+
+// Times `unit`. Zero, for the default, if it is not set or makes no sense.
+static double read_number(const char *variable, double unit, double most) {
+    const char *text = lp_environment(variable);
+    if (!text || text[0] == '\0') return 0;
+    char *end;
+    const double number = strtod(text, &end);
+    if (*end == '\0' && number * unit >= 1 && number * unit <= most) return number * unit;
+    char line[160];
+    snprintf(line, sizeof line,
+             "lapse: %s is ignored: it must be a plain number, above 0 and up to %.0f\n", variable,
+             most / unit);
+    lp_print_error(line);
+    return 0;
+}
+
+static lapse_run_options read_run_options(void) {
+    return (lapse_run_options){
+        .max_bytes = (uint64_t)read_number("LAPSE_OUT_MIB", 1 << 20, 0x1p50),
+        .old_files = (uint32_t)read_number("LAPSE_OUT_OLD_FILES", 1, LP_MAX_KEPT_FILES)};
+}
+
+static lapse_hitch_options read_hitch_options(void) {
+    return (lapse_hitch_options){
+        .budget = (int64_t)read_number("LAPSE_BUDGET_MS", 1e6, 1e15),
+        .hang = (int64_t)read_number("LAPSE_HANG_MS", 1e6, 1e15),
+        .max_files = (uint32_t)read_number("LAPSE_HITCHES_FILES", 1, LP_MAX_KEPT_FILES),
+        .max_bytes = (uint64_t)read_number("LAPSE_HITCHES_MIB", 1 << 20, 0x1p50)};
+}
+
+static void start_job(lp_job_kind kind, lp_asker asker) {
+    const char *path = lp_joined->asked_paths[kind].text;
+    const lapse_run_options run = kind == LP_JOB_RUN ? read_run_options() : (lapse_run_options){0};
+    const lapse_hitch_options hitches =
+        kind == LP_JOB_HITCHES ? read_hitch_options() : (lapse_hitch_options){0};
+    const lapse_result result = lp_keeper_ask(
+        (lp_job_request){kind, asker, path, kind == LP_JOB_RUN ? (const void *)&run : &hitches});
+    if (result != LAPSE_OK) lp_keeper_complain(path, result);
+}
+
+// A claim on the file protects it only while we live, so descendants are also told that it is
+// taken.
+static void read_environment(lp_recorder *recorder) {
+    lp_asker askers[LP_JOBS] = {0};
+    for (lp_job_kind kind = 0; kind < LP_JOBS; kind++) {
+        const char *path = lp_environment(variables[kind][0]), *mark = variables[kind][1];
+        const char *taken = mark ? lp_environment(mark) : NULL;
+        if (!path || path[0] == '\0') continue;
+        if (!lp_path_make_absolute(&recorder->asked_paths[kind], path)) {
+            recorder->asked_paths[kind].text[0] = '\0';
+            lp_keeper_complain(variables[kind][0], LAPSE_ERR_FILE);
+            continue;
+        }
+        askers[kind] =
+            taken && strcmp(taken, path) == 0 ? LP_ASKED_BY_PARENT : LP_ASKED_BY_ENVIRONMENT;
+        if (mark) lp_environment_add(mark, path);
+    }
+    for (lp_job_kind kind = 0; kind < LP_JOBS; kind++) {
+        if (askers[kind] != LP_ASKED_BY_CALL) start_job(kind, askers[kind]);
+    }
+}
+
+void lp_keep_in_child(void) {
+    for (lp_job_kind kind = 0; kind < LP_JOBS; kind++) {
+        if (lp_joined->asked_paths[kind].text[0] != '\0') start_job(kind, LP_ASKED_BY_PARENT);
+    }
+}
+
+// Not at the first scope, which may be inside the host's allocator.
+LP_AT_LOAD static void arrive(void) {
+    lp_recorder *recorder = lp_recorder_get();
+    if (!recorder) return;
+    const lp_host_state host = lp_host_save();
+    if (recorder->copy_count < LP_COUNT(recorder->copies))
+        recorder->copies[recorder->copy_count++] = lp_keeper_resume;
+    if (!recorder->has_read_environment) {
+        recorder->has_read_environment = true;
+        read_environment(recorder);
+    }
+    lp_keeper_resume();
+    lp_host_restore(host);
+}
+
+LP_AT_UNLOAD static void depart(void) {
+    lp_recorder *recorder = lp_joined;
+    if (!recorder) return;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < recorder->copy_count; i++) {
+        if (recorder->copies[i] != lp_keeper_resume) recorder->copies[kept++] = recorder->copies[i];
+    }
+    recorder->copy_count = kept;
+    const lp_host_state host = lp_host_save();
+
+    lp_keeper_leave(kept > 0 ? recorder->copies[0] : NULL);
+    lp_host_restore(host);
+}

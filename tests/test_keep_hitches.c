@@ -1,0 +1,493 @@
+// Hitches, hangs and triggers that save themselves. The clock is fake; the background thread is
+// real.
+
+#include "keep/keeper.h"
+#include "support/simulated_gpu.h"
+#include "support/support.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct {
+    lapse_saved items[400];
+    char paths[400][256];
+    size_t count;
+} told;
+
+static void remember(const lapse_saved *saved, void *user) {
+    (void)user;
+    if (saved->kind == LAPSE_SAVED_RUN || told.count == COUNT(told.items)) return;
+    told.items[told.count] = *saved;
+    told.items[told.count].path =
+        strncpy(told.paths[told.count], saved->path, sizeof *told.paths - 1);
+    told.count++;
+}
+
+static void keep_hitches(lapse_hitch_options options) {
+    assert_ok(lapse_on_saved(remember, NULL));
+    assert_ok(lapse_keep_hitches("saved/hitches", &options));
+}
+
+static void start_keeping(lapse_hitch_options options) {
+    use_fake_clock();
+    keep_hitches(options);
+}
+
+// What the thread does every few milliseconds, which the fake clock would outrun.
+static void poll(void) {
+    assert_ok(lp_keeper_step(LP_STEP_POLL));
+}
+
+static void stop(void) {
+    lapse_frame();
+    assert_ok(lapse_keep_hitches(NULL, NULL));
+}
+
+static void calm_frames(int count) {
+    for (int i = 0; i < count; i++) {
+        lapse_frame();
+        spend("work", 10 * MS);
+    }
+    poll();
+}
+
+static void stall(const char *name, int64_t ns) {
+    lapse_frame();
+    spend("work", 10 * MS);
+    spend(name, ns);
+}
+
+TEST(one_stall_gives_one_file_with_its_late_gpu_results) {
+    static sim_gpu sim = {.latency = 45 * MS};
+    static sim_commands commands[8];
+    sim_start(&sim);
+    keep_hitches((lapse_hitch_options){0});
+    for (int frame = 1; frame <= 10000; frame++) {
+        lapse_frame();
+        sim_commands *list = sim_record(&sim, &commands[frame % 8], LAPSE_GPU_ONCE);
+        spend("physics", (frame == 9000 ? 89 : 9) * MS);
+        sim_pass(&sim, lapse_gpu_start_frame(sim.gpu), "scene", list, (frame == 9000 ? 3 : 2) * MS);
+        sim_submit(&sim, &sim.queue, list);
+        spend("present", MS);
+        if (frame % 500 == 3) poll();
+    }
+    stop();
+    sim_wait(&sim.queue);
+    lapse_gpu_destroy(sim.gpu);
+
+    assert_int_equal(count_files("saved/hitches"), 1);
+    assert_int_equal(told.count, 1);
+    assert_int_equal(told.items[0].frame, 9000);
+    assert_int_equal(told.items[0].duration, 90 * MS);
+    json saved = report(told.paths[0]);
+    assert_text(saved, "saved.for", "hitch");
+    assert_number(saved, "frames.first", 8970);
+    assert_number(saved, "frames.last", 9016);
+    assert_int_equal(length_at(saved, "hitches"), 1);
+    assert_number(saved, "hitches.0.frame", 9000);
+    assert_number(saved, "hitches.0.gpu_ms", 3);
+    assert_text(saved, "hitches.0.causes.0.name", "physics");
+    assert_number(saved, "hitches.0.causes.0.excess_ms", 80);
+    assert_number(saved, "scopes.physics.calls", 47);
+    assert_number(saved, "lost.scopes", 0);
+
+    struct stat status;
+    assert_true(stat(told.paths[0], &status) == 0 && (status.st_mode & 0777) == 0600);
+    assert_true(stat("saved/hitches", &status) == 0 && (status.st_mode & 0777) == 0700);
+}
+
+// ---- The file alone gives what the whole run does ----
+
+static void random_scopes(int budget, int depth) { // NOLINT(misc-no-recursion)
+    for (; budget > 0; budget -= 3) {
+        const lapse_scope scope = lapse_begin_named((char[]){(char)('a' + random_below(6)), '\0'});
+        pass(random_below(4) * 100 * US);
+        if (depth < 3 && random_below(3) == 0) random_scopes(budget / 4, depth + 1);
+        if (random_below(9) == 0) lapse_text(scope, "a text");
+        if (random_below(9) == 0) LAPSE_COUNTER("counter", budget);
+        for (uint32_t calls = random_below(9) ? 0 : 5; calls > 0; calls--) {
+            LAPSE_SCOPE_HOT("hot");
+            pass(10 * US);
+        }
+        lapse_end(scope);
+    }
+}
+
+static void *random_job(void *ms) {
+    lapse_thread_name("worker");
+    spend("job", *(const int *)ms * MS);
+    return NULL;
+}
+
+static void random_frame(void) {
+    static lapse_scope across_frames;
+    const bool stalls = random_below(60) == 0;
+    lapse_frame();
+    if (random_below(20) == 0) {
+        lapse_end(across_frames);
+        across_frames = random_below(2) ? lapse_begin_named("level") : (lapse_scope){0};
+    }
+    pass(random_below(3) * MS);
+    random_scopes(stalls && random_below(2) ? 1500 : 60, 0);
+    LAPSE_SCOPE("wait");
+    if (stalls || random_below(4) == 0)
+        on_thread(random_job, &(int){stalls ? 10 + (int)random_below(30) : 1});
+}
+
+static json hitch_in(json run, double frame) {
+    json hitches = find(run, "hitches");
+    for (size_t i = 0; i < hitches->u.array.len; i++) {
+        if (number_at(hitches->u.array.values[i], "frame") == frame)
+            return hitches->u.array.values[i];
+    }
+    fail_msg("frame %.0f is no hitch", frame);
+    return NULL;
+}
+
+static void assert_files_agree_with_the_whole_run(uint64_t seed, lapse_hitch_options options) {
+    options.max_files = options.files_per_minute = 1000;
+    options.hang = -1;
+    start_keeping(options);
+    assert_ok(lapse_keep_run("whole.lapse", NULL));
+    seed_random(seed);
+    for (int frame = 0; frame < 900; frame++) {
+        random_frame();
+        if (random_below(7) == 0) poll();
+    }
+    stop();
+    assert_ok(lapse_keep_run(NULL, NULL));
+
+    json whole = report("whole.lapse");
+    assert_in_range(told.count, 5, 100);
+    assert_int_equal(lapse_keep_counts_read().hitches, length_at(whole, "hitches"));
+    assert_int_equal(length_at(report("saved"), "hitches"), length_at(whole, "hitches"));
+    for (size_t i = 0; i < told.count; i++) {
+        json expected = hitch_in(whole, (double)told.items[i].frame);
+        json found = hitch_in(report(told.paths[i]), (double)told.items[i].frame);
+        assert_number(found, "usual_ms", number_at(expected, "usual_ms"));
+        assert_int_equal(length_at(found, "causes"), length_at(expected, "causes"));
+        for (size_t at = 0; at < length_at(expected, "causes"); at++) {
+            json cause = find(expected, "causes")->u.array.values[at],
+                 same = find(found, "causes")->u.array.values[at];
+            assert_text(same, "name", text_at(cause, "name"));
+            assert_number(same, "excess_ms", number_at(cause, "excess_ms"));
+            if (find(cause, "usual_calls"))
+                assert_number(same, "usual_calls", number_at(cause, "usual_calls"));
+        }
+    }
+}
+
+TEST(each_file_alone_gives_the_causes_of_the_whole_run) {
+    assert_files_agree_with_the_whole_run(1, (lapse_hitch_options){0});
+}
+
+TEST(so_it_does_when_nearly_all_is_summarised) {
+    assert_files_agree_with_the_whole_run(
+        2, (lapse_hitch_options){.frames_before = 1, .frames_after = 1});
+}
+
+TEST(rings_of_two_frames_and_a_frame_larger_than_the_memory_still_give_the_cause) {
+    lapse_set_capacity(2500);
+    start_keeping((lapse_hitch_options){.max_memory = 1 << 18});
+    for (int frame = 1; frame <= 220; frame++) {
+        lapse_frame();
+        spend("draw", 9 * MS);
+        for (int i = 1; i <= (frame == 200 ? 60000 : 1000); i++) {
+            spend("entity", US);
+            if (i % 1000 == 0) poll();
+        }
+    }
+    stop();
+    json saved = report(told.paths[0]);
+    assert_number(saved, "frames.first", 200);
+    assert_text(saved, "hitches.0.causes.0.change", "more calls");
+    assert_number(saved, "hitches.0.causes.0.calls", 60000);
+    assert_number(saved, "hitches.0.causes.0.usual_calls", 1000);
+    assert_number(saved, "hitches.0.causes.0.excess_ms", 59);
+    assert_int_equal(length_at(saved, "hitches.0.causes"), 1);
+    assert_has(lapse("report", told.paths[0]).out, "only summarised");
+}
+
+TEST(a_hitch_whose_scopes_were_lost_blames_nothing) {
+    lapse_set_capacity(100);
+    start_keeping((lapse_hitch_options){0});
+    calm_frames(50);
+    lp_keeper *keeper = lp_extension_find(LP_EXTENSION_KEEPER);
+    lp_lock_acquire(&keeper->lock);
+    stall("evidence", 50 * MS);
+    for (int i = 0; i < 200; i++) spend("flood", 1);
+    lp_lock_release(&keeper->lock);
+    stop();
+    json saved = report(told.paths[0]);
+    assert_flag(saved, "hitches.0.lost_data");
+    assert_int_equal(length_at(saved, "hitches.0.causes"), 0);
+    assert_number(saved, "lost.scopes", 102);
+    assert_text(report("saved"), "causes.0.name", "(the evidence was lost)");
+}
+
+// ---- Caps ----
+
+static void hundred_stalls(void) {
+    calm_frames(10);
+    for (int i = 0; i < 100; i++) {
+        stall(i % 2 ? "odd" : "even", (20 + i * 37 % 100) * MS);
+        calm_frames(60);
+    }
+    stop();
+}
+
+TEST(the_cap_on_files_keeps_the_worst) {
+    start_keeping((lapse_hitch_options){.max_files = 5, .files_per_minute = 1000});
+    hundred_stalls();
+    assert_int_equal(count_files("saved/hitches"), 5);
+    json all = report("saved/hitches");
+    assert_number(all, "hitches.0.ms", 129);
+    assert_number(all, "hitches.4.ms", 125);
+    assert_text(all, "causes.0.name", "odd");
+    assert_number(all, "causes.0.count", 3);
+    assert_number(all, "causes.0.over_ms", 119 + 117 + 115);
+    const lapse_keep_counts counts = lapse_keep_counts_read();
+    assert_int_equal(counts.hitches, 100);
+    assert_int_equal(counts.dropped, 95);
+    assert_has(lapse("report", "saved/hitches").out, "more happened, in files that were not kept");
+}
+
+TEST(the_cap_on_the_rate_keeps_the_worst) {
+    start_keeping((lapse_hitch_options){.max_files = 100, .files_per_minute = 3});
+    hundred_stalls(); // 68 seconds
+    assert_int_equal(told.count, 3 + 3 + 1);
+    assert_int_equal(count_files("saved/hitches"), told.count);
+    assert_number(report("saved/hitches"), "hitches.0.ms", 129);
+}
+
+TEST(the_cap_on_bytes_keeps_the_worst) {
+    start_keeping((lapse_hitch_options){.max_bytes = 4000, .files_per_minute = 1000});
+    hundred_stalls();
+    size_t bytes = 0;
+    for (size_t i = 0; i < told.count; i++)
+        bytes += access(told.paths[i], F_OK) == 0 ? read_file(told.paths[i]).size : 0;
+    assert_in_range(bytes, 2500, 4000);
+    assert_number(report("saved/hitches"), "hitches.0.ms", 129);
+}
+
+TEST(stalls_in_a_row_share_files_and_triggers_keep_their_place) {
+    start_keeping(
+        (lapse_hitch_options){.budget = 15 * MS, .max_files = 2, .files_per_minute = 1000});
+    lapse_trigger("by hand");
+    calm_frames(100);
+    for (int i = 0; i < 300; i++) stall("slow", (i == 170 ? 90 : 80) * MS);
+    stop();
+    json all = report("saved/hitches");
+    assert_number(all, "captures", 2);
+    assert_number(all, "hitches.0.frame", 271);
+    assert_text(all, "causes.by hand.kind", "trigger");
+}
+
+TEST(only_the_oldest_files_of_earlier_runs_are_cleared_away) {
+    assert_true(lp_folder_make("saved/hitches"));
+    for (int i = 0; i < 8; i++) {
+        char path[64];
+        snprintf(path, sizeof path, "saved/hitches/%s-%d.pid%d.lapse", i == 0 ? "mine" : "hitch", i,
+                 i == 1 ? getppid() : 1 << 23);
+        write_file(path, "", 0);
+        utimensat(AT_FDCWD, path, (struct timespec[]){{i, 0}, {i, 0}}, 0);
+    }
+    start_keeping((lapse_hitch_options){.max_files = 1});
+    assert_int_equal(count_files("saved/hitches"), 2 + 4);
+    assert_int_equal(access("saved/hitches/hitch-4.pid8388608.lapse", F_OK), 0);
+}
+
+// ---- Hangs, loading screens and triggers ----
+
+static pthread_barrier_t turn;
+
+static void *stay_stuck(void *unused) {
+    lapse_thread_name("loader");
+    LAPSE_SCOPE("read file");
+    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&turn);
+    return unused;
+}
+
+TEST(a_hang_is_saved_once_with_each_threads_scopes) {
+    pthread_t thread;
+    start_keeping((lapse_hitch_options){0});
+    lapse_thread_name("main");
+    pthread_barrier_init(&turn, NULL, 2);
+    pthread_create(&thread, NULL, stay_stuck, NULL);
+    pthread_barrier_wait(&turn);
+    calm_frames(200);
+    lapse_frame();
+    LAPSE_BEGIN(update, "update");
+    (void)lapse_begin_named("take lock");
+    pass(5 * SECOND - 1), poll();
+    assert_int_equal(lapse_keep_counts_read().hangs, 0);
+    pass(1), poll();
+    pass(60 * SECOND), poll();
+    LAPSE_END(update);
+    pthread_barrier_wait(&turn);
+    pthread_join(thread, NULL);
+    stop();
+
+    assert_int_equal(told.count, 2);
+    assert_int_equal(told.items[0].kind, LAPSE_SAVED_HANG);
+    json hang = report(told.paths[0]);
+    assert_number(hang, "saved.frame", 201);
+    assert_text(hang, "threads.main.open.1", "take lock");
+    assert_text(hang, "threads.loader.open.0", "read file");
+    assert_has(
+        lapse("report", told.paths[0]).out,
+        "frame 201 was still open after 5.00 s.\nStill open on main: update > take lock (5.00 s)\n"
+        "Still open on loader: read file (7.00 s)");
+    assert_has(lapse("report", "saved").out, "hang in take lock");
+    assert_number(report(told.paths[1]), "hitches.0.ms", 65000);
+}
+
+static void *brief_loop(void *unused) {
+    lapse_frame_named("match");
+    return unused;
+}
+
+TEST(loading_pausing_and_a_loop_that_ended_are_neither_hitch_nor_hang) {
+    start_keeping((lapse_hitch_options){0});
+    calm_frames(50);
+    on_thread(brief_loop, NULL);
+    lapse_set_loading(true);
+    pass(20 * SECOND), poll();
+    for (int i = 0; i < 200; i++) lapse_frame(), pass(MS);
+    pass(20 * SECOND);
+    lapse_set_loading(false);
+    pass(4 * SECOND), poll();
+    calm_frames(3); // not to be compared with those quick ones
+    lapse_set_enabled(false);
+    lapse_frame();
+    pass(20 * SECOND), poll();
+    lapse_set_enabled(true);
+    calm_frames(3);
+    stall("real", 20 * MS);
+    stop();
+    assert_int_equal(told.count, 1);
+    json all = save_and_report();
+    assert_int_equal(length_at(all, "hitches"), 1);
+    assert_number(all, "hitches.0.usual_ms", 10);
+    assert_int_equal(length_at(all, "hitches.0.causes"), 1);
+    assert_number(all, "frames.loading", 201);
+}
+
+TEST(a_trigger_saves_its_surroundings_with_or_without_frames) {
+    lapse_trigger("too early");
+    start_keeping((lapse_hitch_options){.frames_before = 5, .frames_after = 2});
+    for (int i = 0; i < 100; i++) {
+        if (i == 70) lapse_trigger("desync");
+        spend("request", 100 * MS), poll();
+    }
+    calm_frames(20);
+    lapse_trigger(NULL);
+    calm_frames(20);
+    stop();
+    assert_int_equal(told.count, 2);
+    assert_number(report(told.paths[0]), "scopes.request.calls", 50 + 21);
+    assert_has(lapse("report", told.paths[0]).out, "Saved for a trigger: desync");
+    json second = report(told.paths[1]);
+    assert_number(second, "saved.frame", 21);
+    assert_number(second, "frames.first", 16);
+    assert_number(second, "frames.last", 23);
+}
+
+static void two_loops(void) {
+    for (int i = 1; i <= 100; i++) {
+        lapse_frame_named("tick");
+        if (i % 10 == 0) lapse_frame_named("slow");
+        spend("step", (i == 35 ? 30 : i == 75 ? 90 : 10) * MS);
+        poll();
+    }
+    stop();
+}
+
+TEST(each_stream_has_its_own_hitches) {
+    start_keeping((lapse_hitch_options){0});
+    two_loops();
+    assert_int_equal(told.count, 3);
+    assert_text(report(told.paths[2]), "frames.stream", "slow");
+    assert_number(report("saved"), "causes.step.count", 3);
+}
+
+TEST(one_stream_can_be_chosen) {
+    start_keeping((lapse_hitch_options){.stream = "slow"});
+    two_loops();
+    assert_int_equal(told.count, 1);
+    assert_int_equal(told.items[0].duration, 180 * MS);
+}
+
+// ---- Failures ----
+
+static lapse_result from_callback;
+
+static void call_back_in(const lapse_saved *saved, void *user) {
+    remember(saved, user);
+    from_callback = lapse_keep_flush();
+    lapse_trigger("allowed");
+}
+
+TEST(failures_are_told_and_survived) {
+    assert_int_equal(lapse_keep_hitches("a", &(lapse_hitch_options){.frames_after = 1025}),
+                     LAPSE_ERR_ARGUMENT);
+    assert_true(mkdir("elsewhere", 0700) == 0 && symlink("elsewhere", "planted") == 0);
+    assert_int_equal(lapse_keep_hitches("planted/", NULL), LAPSE_ERR_FILE);
+    assert_int_equal(errno, ELOOP);
+
+    start_keeping((lapse_hitch_options){0});
+    assert_ok(lapse_on_saved(call_back_in, NULL));
+    calm_frames(20);
+    assert_int_equal(rmdir("saved/hitches"), 0);
+    write_file("saved/hitches", "", 0);
+    stall("first", 50 * MS);
+    lapse_frame();
+    assert_int_equal(lapse_keep_flush(), LAPSE_ERR_FILE);
+    assert_ok(lapse_on_saved(NULL, NULL));
+    assert_int_equal(told.items[0].error, ENOTDIR);
+    assert_int_equal(from_callback, LAPSE_ERR_STATE);
+
+    lapse_keep_flush();
+    assert_int_equal(unlink("saved/hitches"), 0);
+    stall("second", 60 * MS);
+    stop();
+    assert_text(report("saved"), "causes.0.name", "second");
+}
+
+TEST(a_folder_may_be_empty_or_hold_other_things) {
+    assert_true(lp_folder_make("saved/sub"));
+    assert_int_equal(lapse("report", "saved").status, 3);
+    write_file("saved/broken.lapse", "junk", 4);
+    assert_int_equal(lapse("report", "saved").status, 2);
+    use_fake_clock();
+    calm_frames(10);
+    stall("\033[31m", 50 * MS);
+    lapse_frame();
+    assert_ok(lapse_save("saved/sub/One Copy.LAPSE"));
+    assert_ok(lapse_save("saved/another.lapse"));
+    write_file("saved/notes.txt", "junk", 4);
+    const outcome result = lapse("report", "saved/");
+    assert_int_equal(result.status, 0);
+    assert_has(result.err, "broken.lapse: not a lapse capture");
+    assert_has(result.out, "2 captures of 1 run, with 1 hitch\n1 more file could not be read.");
+    assert_has(result.out, "1  50.0 ms  60.0 ms  \\x1B[31m\n");
+}
+
+RUN_TESTS(CASE(one_stall_gives_one_file_with_its_late_gpu_results),
+          CASE(each_file_alone_gives_the_causes_of_the_whole_run),
+          CASE(so_it_does_when_nearly_all_is_summarised),
+          CASE(rings_of_two_frames_and_a_frame_larger_than_the_memory_still_give_the_cause),
+          CASE(a_hitch_whose_scopes_were_lost_blames_nothing),
+          CASE(the_cap_on_files_keeps_the_worst), CASE(the_cap_on_the_rate_keeps_the_worst),
+          CASE(the_cap_on_bytes_keeps_the_worst),
+          CASE(stalls_in_a_row_share_files_and_triggers_keep_their_place),
+          CASE(only_the_oldest_files_of_earlier_runs_are_cleared_away),
+          CASE(a_hang_is_saved_once_with_each_threads_scopes),
+          CASE(loading_pausing_and_a_loop_that_ended_are_neither_hitch_nor_hang),
+          CASE(a_trigger_saves_its_surroundings_with_or_without_frames),
+          CASE(each_stream_has_its_own_hitches), CASE(one_stream_can_be_chosen),
+          CASE(failures_are_told_and_survived), CASE(a_folder_may_be_empty_or_hold_other_things))

@@ -1,0 +1,228 @@
+// Streaming a whole run with no command, and whose files are whose.
+
+#include "keep/keeper.h"
+#include "support/support.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static json whole_report(const char *path) {
+    json all = report(path);
+    assert_true(YAJL_IS_FALSE(find(all, "cut")));
+    return all;
+}
+
+TEST(a_brief_program_leaves_a_complete_private_file) {
+    write_file("run.lapse", "earlier", 7);
+    setenv("LAPSE_OUT", "run.lapse", 1);
+    const outcome result = run(GUEST, "brief");
+    assert_int_equal(result.status, 0);
+    assert_string_equal(result.err, "");
+    assert_number(whole_report("run.lapse"), "scopes.brief.calls",
+                  1); // the command leaves it alone
+    assert_int_equal(count_files("."), 1);
+    struct stat status;
+    assert_true(stat("run.lapse", &status) == 0 && (status.st_mode & 0777) == 0600);
+
+    assert_int_equal(run(GUEST, "nothing").status, 0);
+    assert_int_equal(length_at(whole_report("run.lapse"), "scopes"), 0);
+}
+
+static void assert_is_reported(const char *variable, const char *path, const char *why) {
+    setenv(variable, path, 1);
+    const outcome result = run(GUEST, "brief");
+    unsetenv(variable);
+    assert_int_equal(result.status, 0);
+    assert_has(result.err, path);
+    assert_has(result.err, why);
+    assert_ptr_equal(strchr(result.err, '\n') + 1, result.err + strlen(result.err));
+}
+
+TEST(a_bad_path_is_reported_and_no_link_is_followed) {
+    write_file("victim", "precious", 8);
+    assert_true(symlink("victim", "planted") == 0 && symlink("new", "dangling") == 0 &&
+                mkfifo("pipe", 0600) == 0);
+    for (const char **variable = WORDS("LAPSE_OUT", "LAPSE_BLACKBOX", "LAPSE_HITCHES"); *variable;
+         variable++) {
+        assert_is_reported(*variable, "victim/run.lapse", "Not a directory");
+        assert_is_reported(*variable, "planted", "symbolic link");
+        assert_is_reported(*variable, "dangling", "symbolic link");
+        assert_is_reported(*variable, "pipe", "cannot write");
+    }
+    assert_is_reported("LAPSE_OUT", "no/such/folder", "No such file");
+    assert_string_equal(read_file("victim").bytes, "precious");
+    assert_int_equal(count_files("."), 4);
+
+    setenv("LAPSE_OUT", "run.lapse", 1);
+    setenv("LAPSE_OUT_MIB", "10 MB", 1);
+    assert_has(run(GUEST, "brief").err, "LAPSE_OUT_MIB is ignored");
+    assert_number(whole_report("run.lapse"), "scopes.brief.calls", 1);
+}
+
+TEST(scopes_before_main_and_after_exit_are_kept) {
+    setenv("RECORD_AT_THE_EDGES", "1", 1);
+    setenv("LAPSE_OUT", "run.lapse", 1);
+    setenv("LAPSE_BLACKBOX", "box.lapse", 1);
+    setenv("LAPSE_HITCHES", "hitches", 1);
+    for (const char **guest = WORDS(GUEST, STATIC_GUEST); *guest; guest++) {
+        assert_int_equal(run(*guest, "edges").status, 0);
+        for (const char **path = WORDS("run.lapse", "box.lapse"); *path; path++) {
+            json all = whole_report(*path);
+            assert_absent(all, "saved");
+            assert_number(all, "scopes.earliest constructor.calls", 1);
+            assert_number(all, "scopes.thread destructor.calls", 1);
+            assert_number(all, "scopes.atexit.calls", 1);
+            assert_number(all, "scopes.destructor.calls", 1);
+        }
+    }
+}
+
+TEST(the_thread_does_not_keep_a_process_alive) {
+    if (IS_SANITIZED) skip(); // they may have threads of their own
+    setenv("LAPSE_OUT", "run.lapse", 1);
+    assert_int_equal(run(GUEST, "main-thread-exits").status, 0);
+    assert_number(whole_report("run.lapse"), "scopes.brief.calls", 1);
+}
+
+static size_t find_files(const char *pattern, char first[static 64]) {
+    glob_t found;
+    const size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+    snprintf(first, 64, "%s", count ? found.gl_pathv[0] : "");
+    globfree(&found);
+    return count;
+}
+
+TEST(two_hundred_forks_never_touch_the_parents_files) {
+    char first[64];
+    allow_threads_after_fork();
+    setenv("LAPSE_OUT", "run.lapse", 1);
+    setenv("LAPSE_HITCHES", "hitches", 1);
+    setenv("LAPSE_BLACKBOX", "box.lapse", 1);
+    assert_int_equal(lapse("record", "-o", "recorded.lapse", "--", GUEST, "forks").status, 0);
+    for (const char **path = WORDS("run.lapse", "box.lapse", "recorded.lapse"); *path; path++) {
+        json parent = whole_report(*path);
+        assert_number(parent, "scopes.parent.calls", 200);
+        assert_absent(parent, "scopes.child");
+    }
+    assert_number(report("recorded.lapse"), "process.others", 200);
+    assert_int_equal(find_files("run.pid*.lapse", first), 200);
+    json child = report(first);
+    assert_number(child, "scopes.child.calls", 3);
+    assert_absent(child, "scopes.parent");
+
+    assert_int_equal(run(GUEST, "nothing").status, 0);
+    assert_int_equal(find_files("box.pid*.lapse", first), 16);
+    assert_int_equal(find_files("box.crash.lapse", first), 0);
+}
+
+TEST(descendants_and_rivals_get_files_of_their_own) {
+    char first[64];
+    setenv("LAPSE_OUT", "run.lapse", 1);
+    assert_int_equal(run(GUEST, "exec").status, 0);
+    assert_number(report("run.lapse"), "scopes.parent.calls", 5);
+    assert_int_equal(find_files("run.pid*.lapse", first), 1);
+    assert_number(whole_report(first), "scopes.brief.calls", 1);
+
+    char absolute[LP_PATH_BYTES + 16];
+    snprintf(absolute, sizeof absolute, "%s/run.lapse",
+             getcwd((char[LP_PATH_BYTES]){""}, LP_PATH_BYTES));
+    setenv("LAPSE_OUT", absolute, 1);
+    assert_int_equal(run(GUEST, "orphan").status, 0);
+    write_file("go", "", 0);
+    wait_for_file("done");
+    assert_number(whole_report("run.lapse"), "scopes.parent.calls", 5);
+    assert_int_equal(find_files("run.pid*.lapse", first), 2);
+
+    assert_ok(lapse_keep_run("run.lapse", NULL));
+    spend("own", 0);
+    assert_int_equal(run(GUEST, "brief").status, 0);
+    assert_ok(lapse_keep_run(NULL, NULL));
+    assert_number(whole_report("run.lapse"), "scopes.own.calls", 1);
+    assert_int_equal(find_files("run.pid*.lapse", first), 3);
+}
+
+TEST(a_host_that_closes_every_descriptor_loses_nothing_and_keeps_its_files) {
+    setenv("LAPSE_OUT", "run.lapse", 1);
+    setenv("LAPSE_BLACKBOX", "box.lapse", 1);
+    assert_int_equal(run(GUEST, "closes").status, 128 + SIGKILL);
+    assert_int_equal(read_file("the host's").size, 0);
+    for (const char **path = WORDS("run.lapse", "box.lapse"); *path; path++) {
+        assert_number(report(*path), "scopes.before.calls", 5);
+        assert_number(report(*path), "scopes.after.calls", 5);
+    }
+    run(GUEST, "nothing"); // takes the twin away
+}
+
+static void random_frames(int count) {
+    for (int frame = 0; frame < count; frame++) {
+        lapse_frame();
+        for (int i = 0; i < 500; i++) {
+            spend("work", 1 + random_below(1000));
+            if (random_below(5000) == 0) lp_keeper_step(LP_STEP_POLL);
+        }
+    }
+}
+
+TEST(rotation_loses_no_scope_and_no_frame) {
+    use_fake_clock();
+    assert_ok(
+        lapse_keep_run("run.lapse", &(lapse_run_options){.max_bytes = 40000, .old_files = 100}));
+    lapse_thread_name("main");
+    (void)lapse_begin_named("root");
+    random_frames(400);
+    assert_ok(lapse_keep_run(NULL, NULL));
+
+    double calls = 0, next_frame = 1;
+    assert_in_range(count_files("."), 4, 20);
+    for (size_t age = count_files("."); age-- > 0;) {
+        char path[32] = "run.lapse";
+        if (age > 0) snprintf(path, sizeof path, "run.%zu.lapse", age);
+        json part = whole_report(path);
+        assert_text(part, "threads.main.open.0", "root");
+        assert_near(number_at(part, "scopes.root.self_ms"), 0, 0.001);
+        if (find(part, "scopes.work")) calls += number_at(part, "scopes.work.calls");
+        if (number_at(part, "frames.count") > 0) assert_number(part, "frames.first", next_frame);
+        next_frame += number_at(part, "frames.count");
+    }
+    assert_near(calls, 400 * 500, 0);
+    assert_near(next_frame, 400, 0);
+}
+
+TEST(a_cap_keeps_two_files_by_default) {
+    use_fake_clock();
+    assert_ok(lapse_keep_run("run", &(lapse_run_options){.max_bytes = 40000}));
+    random_frames(400);
+    assert_ok(lapse_keep_run(NULL, NULL));
+    assert_int_equal(count_files("."), 2);
+    assert_text(whole_report("run.1"), "saved.for", "rotation");
+}
+
+TEST(a_full_disk_stops_the_stream_and_keeps_what_was_written) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    use_fake_clock();
+    assert_ok(lapse_keep_run("run.lapse", NULL));
+    random_frames(10);
+    assert_ok(lapse_keep_flush());
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){read_file("run.lapse").size, limit.rlim_max});
+    spend("one more", 1);
+    const lapse_result result = lapse_keep_flush();
+    setrlimit(RLIMIT_FSIZE, &limit);
+    assert_true(result == LAPSE_OK || errno == EFBIG); // the thread may have met it first
+    assert_int_equal(lapse_keep_counts_read().failures, 1);
+    assert_number(report("run.lapse"), "scopes.work.calls", 5000);
+}
+
+RUN_TESTS(CASE(a_brief_program_leaves_a_complete_private_file),
+          CASE(a_bad_path_is_reported_and_no_link_is_followed),
+          CASE(scopes_before_main_and_after_exit_are_kept),
+          CASE(the_thread_does_not_keep_a_process_alive),
+          CASE(two_hundred_forks_never_touch_the_parents_files),
+          CASE(descendants_and_rivals_get_files_of_their_own),
+          CASE(a_host_that_closes_every_descriptor_loses_nothing_and_keeps_its_files),
+          CASE(rotation_loses_no_scope_and_no_frame), CASE(a_cap_keeps_two_files_by_default),
+          CASE(a_full_disk_stops_the_stream_and_keeps_what_was_written))
