@@ -11,6 +11,7 @@ option(LAPSE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LAPSE_BUILD_TESTS "Build the tests" OFF)
 option(LAPSE_BUILD_BENCH "Build the benchmark" OFF)
 option(LAPSE_USE_ZSTD "Compress what the library saves, if zstd is found" ON)
+option(LAPSE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 set(LAPSE_SANITIZE "" CACHE STRING "What to give -fsanitize, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -9,9 +9,10 @@ build = cmake -S . -B $(BUILD)/$(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FL
 run_tests = LAPSE_PERFETTO="$$(scripts/peer.sh perfetto $(BUILD))" \
 	ctest --test-dir $(BUILD)/$(1) --parallel 2 --output-on-failure --no-tests=error
 ASAN := address,undefined
+FUZZ := $(ASAN),fuzzer-no-link
 TESTS := -DLAPSE_BUILD_TESTS=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: all setup demo install test test-plain test-asan test-tsan check-gpu bench lint format clean
+.PHONY: all setup demo install test test-plain test-asan test-tsan check-gpu fuzz soak bench lint format clean
 
 all: setup
 	@$(call build,release)
@@ -48,6 +49,21 @@ check-gpu:
 	@$(call build,test,$(TESTS)) --target check_opengl check_vulkan
 	@cd $(BUILD)/test/tests && status=0 && for check in ./check_vulkan ./check_opengl \
 		"echo As OpenGL ES:" "env USE_OPENGL_ES=1 ./check_opengl"; do $$check || status=1; done; exit $$status
+
+FUZZ_SECONDS := 600
+
+# Without zstd, so that mutations reach what is inside the blocks.
+fuzz:
+	@scripts/setup.sh build test fuzz
+	@$(call build,fuzz,$(TESTS) -DLAPSE_FUZZ=ON -DCMAKE_C_COMPILER=clang -DLAPSE_SANITIZE=$(FUZZ) \
+		-DLAPSE_USE_ZSTD=OFF) --target fuzz_arena fuzz_capture
+	cd $(BUILD)/fuzz/tests/fuzz && mkdir -p arenas captures && printf '%s\n' arena capture | xargs -P 2 -I @ \
+		env ./fuzz_@ @s -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=8192 -artifact_prefix=@- -verbosity=0 -print_final_stats=1
+
+soak:
+	@scripts/setup.sh build bench
+	@$(call build,bench,-DLAPSE_BUILD_BENCH=ON) --target soak
+	@cd $(BUILD)/bench/bench && ./soak 600
 
 bench:
 	@scripts/setup.sh build drivers bench

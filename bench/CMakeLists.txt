@@ -53,8 +53,21 @@ foreach(lua lua5.1 lua5.4 luajit-5.1)
   endif()
 endforeach()
 
+add_probe(keep keep_probe.c lapse::lapse)
+
+# The probe, main and all, as a plug-in that has the static library inside.
+add_library(plugin_probe SHARED probe.c)
+target_link_libraries(plugin_probe PRIVATE lapse::opengl lapse::static Threads::Threads)
+file(CONFIGURE OUTPUT nothing.c CONTENT "typedef int nothing;\n")
+add_probe(plugin nothing.c plugin_probe)
+
 add_executable(load load.c)
 target_link_libraries(load PRIVATE lapse::lapse)
+
+add_executable(soak soak.c)
+target_link_libraries(soak PRIVATE lapse::lapse Threads::Threads)
+target_compile_definitions(soak PRIVATE LAPSE_COMMAND="$<TARGET_FILE:lapse_cli>")
+add_dependencies(soak lapse_cli)
 
 lapse_find(yajl yajl/yajl_tree.h libyajl-dev REQUIRED)
 add_executable(bench main.c)

@@ -82,11 +82,10 @@ typedef struct row {
     unit unit;
 } row;
 
-static const probe c_probes[] = {{"C, static", "./probe_static", false},
-                                 {"C, shared", "./probe_shared", false},
-                                 {"C++", "./probe_cxx", false},
-                                 {"Tracy", "./probe_tracy", true},
-                                 {"microprofile", "./probe_microprofile", true}};
+static const probe c_probes[] = {
+    {"C, static", "./probe_static", false}, {"C, shared", "./probe_shared", false},
+    {"C++", "./probe_cxx", false},          {"Plug-in", "./probe_plugin", false},
+    {"Tracy", "./probe_tracy", true},       {"microprofile", "./probe_microprofile", true}};
 
 static const row c_rows[] = {
     {"Scope, flat", "flat", "1.05", FLOORS},
@@ -263,6 +262,62 @@ static void print_command_table(void) {
     unlink(CAPTURE);
 }
 
+// ---- Keeping evidence ----
+
+enum { MAX_FIGURES = 4 };
+
+// The median of each figure that a case prints. NaN if it cannot run here.
+static void run_keep_probe(const char *name, double figures[MAX_FIGURES]) {
+    double runs[MAX_FIGURES][SLOW_RUNS];
+    for (int i = 0; i < SLOW_RUNS; i++) {
+        must_run(COMMAND("/bin/rm", "-rf", "hitches", "box.lapse"));
+        const outcome *result = run(COMMAND("./probe_keep", name), false);
+        char *rest = (char *)result->output;
+        for (int at = 0; at < MAX_FIGURES; at++)
+            runs[at][i] = result->succeeded ? strtod(rest, &rest) : NAN;
+    }
+    for (int at = 0; at < MAX_FIGURES; at++) figures[at] = median(runs[at], SLOW_RUNS);
+}
+
+static void print_keep_tables(void) {
+    static const char *const boxes[][2] = {{"None", "no-box"},
+                                           {"On tmpfs", "memory"},
+                                           {"On disk", "disk"},
+                                           {"On disk, with no /dev/shm", "no-twin"}};
+    double figures[MAX_FIGURES], costs[SLOW_RUNS], lost = 0;
+    printf("| %-25s | Scope, x floor | P99.99, ns | Worst, us | Page faults "
+           "|\n|---|--:|--:|--:|--:|\n",
+           "Black box");
+    for (size_t i = 0; i < COUNT(boxes); i++) {
+        run_keep_probe(boxes[i][1], figures);
+        if (!isnan(figures[0]))
+            printf("| %-25s | %14.2f | %10.0f | %9.0f | %11.0f |\n", boxes[i][0], figures[0],
+                   figures[1], figures[2], figures[3]);
+    }
+
+    printf("\n| %-58s | Target | Measured |\n|---|--:|--:|\n", "Saving by itself");
+    run_keep_probe("idle", figures);
+    print_row("Watching a program that does nothing, % of a core", "", 2, figures[0]);
+    run_keep_probe("hitches", figures);
+    print_row("Saving a hitch, us added to the frame thread", "50", 1, figures[0]);
+    print_row("Hitches that were not planted, of 41 saved", "0", 0, figures[1]);
+    print_row("Background CPU for each scope, x floor", "", 2, figures[2]);
+    print_row("lapse_trigger, ns", "", 0, figures[3]);
+    print_row("report on that folder, ms", "", 0,
+              must_run(COMMAND(LAPSE_COMMAND, "report", "hitches"))->wall_ns / 1e6);
+    for (int i = 0; i < SLOW_RUNS; i++) {
+        costs[i] =
+            must_run(COMMAND("/usr/bin/env", "LAPSE_OUT=" CAPTURE, "./load", "empty", "50000000"))
+                ->cpu_ns /
+            50e6 / time_floor();
+        lost += reported(NULL);
+    }
+    print_row("LAPSE_OUT: CPU of both threads, x floor", "", 2, median(costs, SLOW_RUNS));
+    print_row("LAPSE_OUT: empty scopes lost, of 150 million", "0", 0, lost);
+    must_run(COMMAND("/bin/rm", "-rf", "hitches", CAPTURE));
+    printf("\n");
+}
+
 // ---- On real drivers ----
 
 static void print_driver_table(void) {
@@ -282,7 +337,8 @@ static void print_driver_table(void) {
     printf("\n");
 }
 
-// With no argument, prints every table. Otherwise one of "program", "lua", "drivers" and "command".
+// With no argument, prints every table. Otherwise one of "program", "lua", "drivers", "keep" and
+// "command".
 int main(int argc, char **argv) {
     const char *only = argc > 1 ? argv[1] : "";
     double floors[RUNS];
@@ -298,6 +354,7 @@ int main(int argc, char **argv) {
         print_probe_table("From Lua (x floor)", lua_probes, COUNT(lua_probes), lua_rows,
                           COUNT(lua_rows));
     if (!only[0] || strcmp(only, "drivers") == 0) print_driver_table();
+    if (!only[0] || strcmp(only, "keep") == 0) print_keep_tables();
     if (!only[0] || strcmp(only, "command") == 0) print_command_table();
     return 0;
 }

@@ -29,7 +29,7 @@ endforeach()
 target_link_libraries(plugin_a PRIVATE lapse::static)
 target_link_libraries(plugin_b PRIVATE without_zstd)
 
-add_library(support STATIC support/simulated_gpu.c support/stream.c support/support.c)
+add_library(support STATIC support/reading.c support/simulated_gpu.c support/stream.c support/support.c)
 target_include_directories(support PUBLIC .)
 target_link_libraries(support PUBLIC lapse_reading lapse_cmocka lapse_z Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(support PUBLIC
@@ -55,6 +55,8 @@ foreach(name black_box capture clock collect export fibers gpu_clocks gpu_output
 endforeach()
 target_link_options(test_gpu_timers PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 set_tests_properties(perfetto PROPERTIES SKIP_RETURN_CODE 77)
+
+add_subdirectory(fuzz)
 
 lapse_find_lua(lua5.1 lua5.1 liblua5.1-0-dev REQUIRED)
 lapse_find_lua(lua5.4 lua5.4 liblua5.4-dev REQUIRED)

@@ -1,10 +1,11 @@
 // What is left after a crash.
 
 #include "capture/reader.h"
-#include "record/arena.h"
+#include "record/writer.h"
 #include "support/support.h"
 
 #include <fcntl.h>
+#include <lapse/gpu.h>
 #include <lapse/keep.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -176,6 +177,33 @@ TEST(it_must_come_before_anything_is_recorded) {
     assert_int_equal(count_files("."), 1);
 }
 
+static void *second_thread(void *unused) {
+    (void)lapse_begin_named("second");
+    lapse_frame_named("b");
+    return unused;
+}
+
+// The bug that crashes a program may first write all over its memory.
+TEST(a_box_that_was_scribbled_on_still_opens) {
+    assert_ok(lapse_keep_black_box("box.lapse"));
+    use_fake_clock();
+    on_thread(second_thread, NULL);
+    pass(MS);
+    spend("first", MS);
+    lapse_frame_named("a");
+    lapse_gpu_add_sample(
+        &(lapse_gpu_sample){1, 2, 3, .frame_id = 1, .session = 1, .logical_count = 1});
+
+    lp_arena *arena = lp_joined->arena;
+    lp_joined->writers[0]->owner[LP_OWNER_IDS] = lp_joined->writers[1]->owner[LP_OWNER_IDS];
+    arena->streams[2].name = arena->streams[1].name;
+    lp_joined->gpu_pen.first[offsetof(lp_gpu_sample, end) / 8] = 5;
+    json box = report("box.lapse");
+    assert_int_equal(length_at(box, "threads"), 2);
+    assert_number(box, "scopes.first.total_ms", 1);
+    assert_number(box, "lost.gpu", 1);
+}
+
 // ---- Kills at random moments ----
 
 // Follows the main thread of `guest pattern`, whose every record is known in advance.
@@ -262,4 +290,5 @@ RUN_TESTS(CASE(it_survives_crashes_and_restarts), CASE(so_it_does_in_a_folder_th
           CASE(any_start_completes_the_boxes_of_others_and_frees_their_memory),
           CASE(a_full_disk_is_an_error_and_never_a_signal),
           CASE(it_must_come_before_anything_is_recorded),
+          CASE(a_box_that_was_scribbled_on_still_opens),
           CASE(kills_at_random_moments_leave_no_wrong_record))

@@ -1,7 +1,6 @@
 // The file: cut, damaged, from the future and from the past.
 
-#include "formats/report.h"
-#include "formats/trace.h"
+#include "support/reading.h"
 #include "support/stream.h"
 #include "support/support.h"
 
@@ -105,34 +104,9 @@ TEST(the_fixture_of_each_version_opens_whole) {
 
 // In this process, since there are thousands of files to try. Returns the calls of "load", or -1.
 static int64_t read_all_of(const char *bytes, size_t size, lp_capture *capture) {
-    static lp_buffer buffer;
-    static lp_output nowhere;
     write_file("try.lapse", bytes, size);
     const int file = open("try.lapse", O_RDONLY);
-    *capture = (lp_capture){0};
-    lp_run run = {.capture = capture};
-    int64_t calls = -1;
-    if (lp_capture_open(capture, file, size) && lp_run_load(&run) &&
-        lp_run_analyse(&run, (lp_query){.keeps_details = true})) {
-        calls = 0;
-        for (size_t i = 0; i < run.analysis.scopes.count; i++) {
-            const lp_scope_row *row = &run.analysis.scopes.items[i];
-            if (strcmp(lp_process_text(&run.process, row->site), "load") == 0)
-                calls = (int64_t)row->calls;
-        }
-        FILE *out = fopen("/dev/null", "w");
-        assert_true(lp_report_text(out, &run, (lp_report_options){0}) &&
-                    lp_report_json(out, &run, (lp_report_options){.shows_tree = true}));
-        nowhere.file.handle = fileno(out);
-        buffer.output = &nowhere;
-        lp_trace trace = {size % 2 ? &lp_perfetto_format : &lp_chrome_format, &buffer, .origin = 0};
-        if (run.analysis.threads.count > 0 && run.analysis.threads.items[0].scopes < 1000)
-            assert_true(lp_trace_add(&trace, &run));
-        lp_trace_release(&trace);
-        fclose(out);
-    }
-    lp_run_release(&run);
-    lp_capture_release(capture);
+    const int64_t calls = read_everything(file, capture, "load", size % 4);
     close(file);
     return calls;
 }

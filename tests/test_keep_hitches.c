@@ -189,6 +189,17 @@ TEST(so_it_does_when_nearly_all_is_summarised) {
         2, (lapse_hitch_options){.frames_before = 1, .frames_after = 1});
 }
 
+static void assert_is_the_large_frame(const char *path) {
+    json saved = report(path);
+    assert_number(saved, "frames.first", 200);
+    assert_text(saved, "hitches.0.causes.0.change", "more calls");
+    assert_number(saved, "hitches.0.causes.0.calls", 60000);
+    assert_number(saved, "hitches.0.causes.0.usual_calls", 1000);
+    assert_number(saved, "hitches.0.causes.0.excess_ms", 59);
+    assert_int_equal(length_at(saved, "hitches.0.causes"), 1);
+    assert_has(lapse("report", path).out, "only summarised");
+}
+
 TEST(rings_of_two_frames_and_a_frame_larger_than_the_memory_still_give_the_cause) {
     lapse_set_capacity(2500);
     start_keeping((lapse_hitch_options){.max_memory = 1 << 18});
@@ -201,14 +212,8 @@ TEST(rings_of_two_frames_and_a_frame_larger_than_the_memory_still_give_the_cause
         }
     }
     stop();
-    json saved = report(told.paths[0]);
-    assert_number(saved, "frames.first", 200);
-    assert_text(saved, "hitches.0.causes.0.change", "more calls");
-    assert_number(saved, "hitches.0.causes.0.calls", 60000);
-    assert_number(saved, "hitches.0.causes.0.usual_calls", 1000);
-    assert_number(saved, "hitches.0.causes.0.excess_ms", 59);
-    assert_int_equal(length_at(saved, "hitches.0.causes"), 1);
-    assert_has(lapse("report", told.paths[0]).out, "only summarised");
+    assert_is_the_large_frame(told.paths[0]);
+    assert_is_the_large_frame(FIXTURES "/v1-hitch.lapse");
 }
 
 TEST(a_hitch_whose_scopes_were_lost_blames_nothing) {

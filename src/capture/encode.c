@@ -154,7 +154,6 @@ LP_INLINE uint64_t in_units(int64_t ns, uint32_t unit, uint64_t reciprocal) {
 
 void lp_timeline_add_edges(lp_timeline_encoder *encoder, const uint32_t *edges,
                            const int64_t *times, size_t count) {
-    if (count == 0) return;
     lp_sections *sections = &encoder->sections;
     uint8_t *sites = open_column(sections, LP_SECTION_SITES, 3 * count);
     uint8_t *shape = open_column(sections, LP_SECTION_SHAPE, 2 * count);

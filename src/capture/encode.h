@@ -28,6 +28,7 @@ typedef struct lp_timeline_encoder {
 
 /// Starts a block after the edges so far, with `open` and `depth` as they left them.
 void lp_timeline_start(lp_timeline_encoder *encoder);
+/// At least one.
 void lp_timeline_add_edges(lp_timeline_encoder *encoder, const uint32_t *edges,
                            const int64_t *times, size_t count);
 /// `position` counts edges from the start of the block.

@@ -184,7 +184,8 @@ static bool take_timeline(void *self, const lp_batch *batch) {
                                   encoder->edge_count + position - (uint32_t)edge);
             if (encoder->sections.has_failed) return out_of_memory(writer);
         }
-        lp_timeline_add_edges(encoder, batch->edges + edge, batch->times + edge, stop - edge);
+        if (stop > edge)
+            lp_timeline_add_edges(encoder, batch->edges + edge, batch->times + edge, stop - edge);
         if (encoder->sections.has_failed) return out_of_memory(writer);
         edge = stop;
     }

@@ -14,6 +14,7 @@ typedef struct lp_seen_tally {
 typedef struct lp_cursor {
     const lp_arena_thread *thread;
     lp_positions next;
+    uint64_t owner_index; ///< Of its record, plus one.
     lp_thread_info owner; ///< As last given to the sink.
     int64_t time;         ///< Of its last edge.
     int64_t tally_time;   ///< When its newest tally began.

@@ -13,6 +13,7 @@ lp_collector *lp_collector_create(lp_source source) {
     lp_collector *collector = lapse_alloc(sizeof *collector);
     if (!collector) return NULL;
     collector->view.source = source;
+    collector->timebase.shares_clock = source.is_own;
     collector->builder.view = &collector->view;
     collector->builder.timebase = &collector->timebase;
     collector->builder.snapshot = &collector->snapshot;
@@ -32,6 +33,7 @@ void lp_collector_destroy(lp_collector *collector) {
         LP_RELEASE(&cursor->live_tallies);
     }
     LP_RELEASE(&collector->cursors);
+    lp_map_release(&collector->thread_ids);
     LP_RELEASE(&collector->raw.words);
     LP_RELEASE(&collector->marks);
     LP_RELEASE(&collector->gpu_samples);
@@ -48,6 +50,18 @@ static void observe(lp_collector *collector, int64_t time) {
 
 // ---- Frames ----
 
+// False if a damaged arena gives it another stream's name, whose marks it would jumble.
+static bool name_stream(lp_collector *collector, size_t index) {
+    if (collector->streams[index].name != 0) return true;
+    const uint32_t name =
+        lp_view_site(&collector->view, collector->view.source.arena->streams[index].name);
+    for (size_t other = 1; other < LP_MAX_STREAMS; other++) {
+        if (collector->streams[other].name == name) return false;
+    }
+    collector->streams[index].name = name;
+    return true;
+}
+
 static lp_outcome collect_stream(lp_collector *collector, size_t index, const lp_sink *sink) {
     const lp_arena_stream *stream = &collector->view.source.arena->streams[index];
     const lp_ring_view ring = lp_view_ring(&collector->view, &stream->marks, LP_MARK_WORDS);
@@ -60,8 +74,9 @@ static lp_outcome collect_stream(lp_collector *collector, size_t index, const lp
         !lp_timebase_catch_up(&collector->timebase, &collector->view))
         return LP_NO_MEMORY;
 
-    const lp_frame_batch batch = {.stream =
-                                      index == 0 ? 0 : lp_view_site(&collector->view, stream->name),
+    if (index > 0 && !name_stream(collector, index)) return LP_DONE;
+
+    const lp_frame_batch batch = {.stream = collector->streams[index].name,
                                   .lost = raw->first - from,
                                   .marks = collector->marks.items,
                                   .count = raw->end - raw->first};
@@ -197,6 +212,16 @@ static bool has_just_exited(const lp_collector *collector, lp_cursor *cursor,
     return true;
 }
 
+// Two threads with one id would make nonsense of both, so a damaged arena's get another. Zero if
+// out of memory.
+static uint32_t id_for_new_owner(lp_collector *collector, uint32_t id) {
+    if (collector->view.source.is_own) return id;
+    for (uint32_t spare = first_forgotten_id - 1 - (uint32_t)collector->thread_ids.count;
+         id == 0 || id >= first_forgotten_id || lp_map_get(&collector->thread_ids, id);)
+        id = spare--;
+    return lp_map_put(&collector->thread_ids, id, 1) ? id : 0;
+}
+
 static lp_outcome collect_thread(lp_collector *collector, lp_cursor *cursor, const lp_sink *sink) {
     lp_snapshot *snapshot = &collector->snapshot;
     lp_outcome outcome = lp_snapshot_take(snapshot, &collector->view, &collector->timebase,
@@ -210,10 +235,13 @@ static lp_outcome collect_thread(lp_collector *collector, lp_cursor *cursor, con
         outcome = give_forgotten_owners(collector, cursor, &first_tally, sink);
     for (uint64_t i = snapshot->owners.first; i < snapshot->owners.end && outcome == LP_DONE; i++) {
         const uint64_t *record = lp_record(&snapshot->owners, i);
-        lp_thread_info owner = {.id = LP_MAX((uint32_t)record[LP_OWNER_IDS], 1),
+        lp_thread_info owner = {.id = cursor->owner.id,
                                 .system_id = (uint32_t)(record[LP_OWNER_IDS] >> 32)};
         memcpy(owner.name, &record[LP_OWNER_NAME], sizeof owner.name - 1);
-        if (owner.id != cursor->owner.id) {
+        if (i + 1 != cursor->owner_index) {
+            cursor->owner_index = i + 1;
+            if (!(owner.id = id_for_new_owner(collector, (uint32_t)record[LP_OWNER_IDS])))
+                return LP_NO_MEMORY;
             const int64_t begin = lp_timebase_ns(&collector->timebase, record[LP_OWNER_BEGIN]);
             cursor->time = LP_MAX(cursor->time, begin);
         }

@@ -5,6 +5,7 @@
 #define LP_COLLECTOR_H
 
 #include "collect/builder.h"
+#include "model/map.h"
 
 typedef struct lp_collector {
     lp_view view;            ///< `view.process` describes all that has been given.
@@ -16,12 +17,14 @@ typedef struct lp_collector {
     lp_snapshot snapshot;
     lp_builder builder;
     LP_ARRAY(lp_cursor) cursors;
+    lp_map thread_ids; ///< Those that were given, of another process.
     size_t segments_seen;
     int64_t next_roll_call;
     bool calls_roll; ///< Whether this collect asks which threads are still alive.
     struct {
         uint64_t next;
         int64_t time;
+        uint32_t name;
     } streams[LP_MAX_STREAMS];
     uint64_t next_gpu_sample;
     lp_records raw; ///< Marks or GPU samples.

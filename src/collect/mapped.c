@@ -48,8 +48,8 @@ lp_outcome lp_mapped_arena_open(lp_mapped_arena *mapped) {
     mapped->arena = map_range(mapped, 0, lp_whole_granules(sizeof(lp_arena)));
     if (!mapped->arena) return LP_DAMAGED;
     if (!lp_arena_is_readable(mapped->arena)) return LP_STOPPED;
-    mapped->collector = lp_collector_create(
-        (lp_source){mapped, mapped->arena, map_segment, read_clock, thread_is_alive});
+    mapped->collector = lp_collector_create((lp_source){
+        mapped, mapped->arena, map_segment, read_clock, thread_is_alive, .is_own = false});
     return mapped->collector ? LP_DONE : LP_NO_MEMORY;
 }
 

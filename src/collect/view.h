@@ -16,6 +16,7 @@ typedef struct lp_source {
     bool (*now)(void *self, lp_clock_kind kind, lp_clock_pair *now);
     /// Takes a thread's system id. True unless it is known to have exited.
     bool (*is_alive)(void *self, uint32_t thread);
+    bool is_own; ///< It is this process's.
 } lp_source;
 
 typedef struct lp_mapped_segment {

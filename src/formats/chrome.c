@@ -129,7 +129,8 @@ static void write_event(lp_trace *trace, const char *phase, const lp_trace_event
         if (frame) at = lp_put_text(put_count(lp_put_text(at, "\"frame\":"), frame->number), ",");
         at = put_count(lp_put_text(at, "\"depth\":"), (uint64_t)event->depth);
     }
-    for (const lp_trace_arg *arg = event->args; arg < event->args + event->arg_count; arg++) {
+    for (size_t i = 0; i < event->arg_count; i++) {
+        const lp_trace_arg *arg = &event->args[i];
         if (at[-1] != '{') *at++ = ',';
         at = put_value(trace, lp_put_text(put_string(trace, at, arg->name), ":"), arg);
     }

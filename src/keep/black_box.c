@@ -110,10 +110,21 @@ static bool set_crash_aside(lp_keeper *keeper, black_box *box) {
 static void prune_children(const char *asked_path) {
     lp_path_text folder;
     if (!lp_path_with(&folder, asked_path, "pid")) return;
-    char *name = (char *)lp_path_split(&folder), *mark = name;
+    char *name = lp_path_split(&folder), *mark = name;
     for (char *later; (later = strstr(mark + 1, ".pid"));) mark = later;
     mark[strlen(".pid")] = '\0';
     lp_prune(folder.text, name, DEAD_CHILDREN_KEPT, UINT64_MAX);
+}
+
+static void remove_if_draft(void *name, const lp_folder_entry *entry) {
+    if (lp_is_draft_of(entry->name, name)) lp_file_remove(entry->path);
+}
+
+// A kill may have come in the middle of a copy.
+static void remove_drafts(const black_box *box) {
+    lp_path_text folder = box->path;
+    char *name = lp_path_split(&folder);
+    lp_folder_visit(folder.text, name, remove_if_draft, name);
 }
 
 // ---- This run ----
@@ -178,6 +189,7 @@ static lapse_result start(lp_keeper *keeper, void *self, const lp_job_request *r
     prune_children(request->path);
     box->claim = lp_path_claim(&box->path, request);
     if (!box->claim || !set_crash_aside(keeper, box)) return LAPSE_ERR_FILE;
+    remove_drafts(box);
     box->is_a_childs = strcmp(box->path.text, request->path) != 0;
     return move_arena_in(box);
 }

@@ -12,7 +12,7 @@ bool lp_path_with(lp_path_text *result, const char *path, const char *part) {
     return lp_path_format(result, "%.*s.%s%s", (int)(dot - path), path, part, dot);
 }
 
-const char *lp_path_split(lp_path_text *path) {
+char *lp_path_split(lp_path_text *path) {
     char *slash = strrchr(path->text, '/');
     *slash = '\0';
     return slash + 1;

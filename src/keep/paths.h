@@ -10,7 +10,7 @@ bool lp_path_with(lp_path_text *result, const char *path, const char *part);
 
 /// Cuts an absolute `path` down to its folder, and returns the file's name, which is still in
 /// there.
-const char *lp_path_split(lp_path_text *path);
+char *lp_path_split(lp_path_text *path);
 
 /// Claims the path that was asked for or, if that is another process's, a new one with our pid in
 /// it.

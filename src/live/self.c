@@ -17,17 +17,15 @@ static bool own_thread_is_alive(void *self, uint32_t thread) {
 }
 
 lp_source lp_self_source(void) {
-    return (lp_source){lp_joined, LP_GET(&lp_joined->arena), own_segment, own_clock,
-                       own_thread_is_alive};
+    return (lp_source){lp_joined, LP_GET(&lp_joined->arena), own_segment,
+                       own_clock, own_thread_is_alive,       .is_own = true};
 }
 
 lp_collector *lp_self_collector_create(void) {
     lp_recorder *recorder = lp_recorder_enter();
     if (!recorder) return NULL;
     lp_recorder_unlock(recorder);
-    lp_collector *collector = lp_collector_create(lp_self_source());
-    if (collector) collector->timebase.shares_clock = true;
-    return collector;
+    return lp_collector_create(lp_self_source());
 }
 
 uint32_t lp_self_generation(void) {

@@ -14,6 +14,9 @@ lapse_gpu_verdict lp_gpu_sample_check(const lp_gpu_sample *sample) {
         sample->nested < 0 || sample->nested > sample->duration) {
         return LAPSE_GPU_BAD_TIME;
     }
+    if (!(sample->flags & LP_GPU_PLACED) &&
+        (sample->begin | sample->end | sample->uncertainty) != 0)
+        return LAPSE_GPU_BAD_TIME;
     if (sample->collected < sample->submitted) return LAPSE_GPU_COLLECTED_EARLY;
     if ((sample->site == 0) != (sample->identity == 0)) return LAPSE_GPU_HALF_NAMED;
     if (sample->flags & LP_GPU_PLACED && sample->site == 0) return LAPSE_GPU_PLACED_PROBE;

@@ -127,6 +127,9 @@ typedef enum lp_output_mode {
 bool lp_output_open(lp_output *output, const char *path, lp_output_mode mode);
 bool lp_output_write(lp_output *output, const void *bytes, size_t count);
 
+/// Whether `name` is what a draft of the file `of` would be called.
+bool lp_is_draft_of(const char *name, const char *of);
+
 /// Takes back the last bytes of a private file.
 bool lp_output_unwrite(lp_output *output, size_t count);
 

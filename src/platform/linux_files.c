@@ -354,6 +354,13 @@ static bool create_draft(lp_output *output, mode_t permissions) {
     return output->file.handle >= 0;
 }
 
+bool lp_is_draft_of(const char *name, const char *of) {
+    const size_t length = strlen(of);
+    return strncmp(name, of, length) == 0 && name[length] == '.' &&
+           strspn(name + length + 1, "0123456789abcdef") == 8 &&
+           strcmp(name + length + 9, ".part") == 0;
+}
+
 bool lp_output_open(lp_output *output, const char *path, lp_output_mode mode) {
     const bool typed = mode == LP_OUTPUT_TYPED;
     output->is_private = !typed;

@@ -1,0 +1,55 @@
+#include "support/reading.h"
+
+#include "formats/findings.h"
+#include "formats/report.h"
+#include "formats/table.h"
+#include "formats/trace.h"
+
+#include <unistd.h>
+
+static void write_everything(const lp_run *run, uint32_t variant) {
+    static lp_buffer buffer;
+    static lp_output nowhere;
+    FILE *out = fopen("/dev/null", "w");
+    lp_findings findings = {0};
+    if (!out || !lp_report_text(out, run, (lp_report_options){.shows_all = variant / 2 % 2}) ||
+        !lp_report_json(out, run, (lp_report_options){.shows_tree = true}) ||
+        !lp_findings_add(&findings, run, "file") || !lp_findings_finish(&findings) ||
+        !lp_findings_print_json(out, &findings))
+        abort();
+    lp_findings_print(out, &findings, true);
+    lp_findings_release(&findings);
+
+    nowhere.file.handle = fileno(out);
+    buffer.output = &nowhere;
+    lp_write_frame_table(&buffer, run);
+    lp_write_scope_table(&buffer, run);
+    lp_trace trace = {variant % 2 ? &lp_perfetto_format : &lp_chrome_format, &buffer,
+                      .origin = lp_capture_begin(run->capture)};
+    const bool is_whole = run->analysis.query.first_frame == 0; // as exports always are
+    if (is_whole && lp_capture_count(run->capture, 0, LP_BLOCK_TIMELINE) < 5000 &&
+        !lp_trace_add(&trace, run) && !run->capture->error.is_damage)
+        abort();
+    lp_trace_release(&trace);
+    fclose(out);
+}
+
+int64_t read_everything(int file, lp_capture *capture, const char *name, uint32_t variant) {
+    *capture = (lp_capture){0};
+    lp_run run = {.capture = capture};
+    const lp_query one_frame = {variant % 32, variant % 32, .explains_every_frame = true};
+    int64_t calls = -1;
+    if (lp_capture_open(capture, file, (uint64_t)lseek(file, 0, SEEK_END)) && lp_run_load(&run) &&
+        lp_run_analyse(&run, variant % 5 == 4 ? one_frame : (lp_query){.keeps_details = true})) {
+        calls = 0;
+        for (size_t i = 0; i < run.analysis.scopes.count; i++) {
+            const lp_scope_row *row = &run.analysis.scopes.items[i];
+            if (strcmp(lp_process_text(&run.process, row->site), name) == 0)
+                calls = (int64_t)row->calls;
+        }
+        write_everything(&run, variant);
+    }
+    lp_run_release(&run);
+    lp_capture_release(capture);
+    return calls;
+}
