@@ -171,8 +171,7 @@ TEST(a_foreign_or_newer_file_is_refused) {
     write_file("empty", "", 0);
     assert_has(lapse("report", "empty").err, "the file is empty");
     write_file("text", "frame,ms\n", 9);
-    assert_has(lapse("report", "text").err,
-               "not a lapse capture: it lacks the signature (at offset 0)");
+    assert_has(lapse("report", "text").err, "not a lapse capture, nor JSON");
 
     lp_file_header header = {.version = LP_CAPTURE_VERSION + 1};
     memcpy(header.magic, LP_CAPTURE_MAGIC, sizeof header.magic);

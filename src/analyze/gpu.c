@@ -28,7 +28,9 @@ void lp_gpu_add_probe(lp_gpu_devices *devices, uint64_t frame, int64_t *time, in
     for (size_t i = 0; i < LP_COUNT(devices->latest); i++)
         is_whole &= devices->latest[i].frame != frame || devices->latest[i].time != LP_ABSENT;
     *time = is_whole ? lp_add_measured(*time, devices->latest[own].time - added) : LP_ABSENT;
-    *latency = is_whole ? LP_MAX(*latency, probe->collected - probe->submitted) : LP_ABSENT;
+    *latency = is_whole && !(probe->flags & LP_GPU_NO_LATENCY)
+                   ? LP_MAX(*latency, probe->collected - probe->submitted)
+                   : LP_ABSENT;
 }
 
 // The hitches are still in order of their frames.
@@ -203,7 +205,7 @@ static bool find_statistics(lp_analysis *analysis) {
         const lp_gpu_time frame = lp_gpu_time_of(analysis, &analysis->frames[i]);
         if (frame.time == LP_ABSENT) continue;
         times.items[times.count++] = frame.time;
-        latency += (double)frame.latency;
+        latency += frame.latency != LP_ABSENT ? (double)frame.latency : NAN;
     }
     gpu->stats = lp_time_stats_of(times.items, times.count);
     gpu->mean_latency = times.count > 0 ? latency / (double)times.count : 0;

@@ -65,7 +65,7 @@ typedef struct lp_gpu_analysis {
     LP_ARRAY(lp_gpu_causes) causes;
     LP_ARRAY(lp_gpu_sample) samples; ///< If details are kept.
     lp_frame_stats stats;            ///< Of the GPU times that are known, once finished.
-    double mean_latency;
+    double mean_latency;             ///< NaN if it is not known.
     lp_map row_places;
     lp_gpu_devices devices;
 } lp_gpu_analysis;

@@ -73,6 +73,7 @@ lp_outcome lp_decode_process(lp_block *block, lp_process *process) {
         misuse->count = lp_get_varint(rows);
         process->misuse_count += misuse->kind > 0 && misuse->kind < LP_MISUSE_KINDS;
     }
+    if (lp_input_left(head) > 0) get_name(head, process->machine, sizeof process->machine);
     return outcome_of(block);
 }
 

@@ -18,6 +18,7 @@ void lp_encode_process(lp_sections *sections, const lp_process *process, int64_t
         LP_REFUSALS);
     put_all(sections, LP_SECTION_HEAD, process->refused, LP_REFUSALS);
     PUT(sections, LP_SECTION_HEAD, process->label_count, process->misuse_count);
+    lp_sections_put_text(sections, LP_SECTION_HEAD, process->machine);
     for (const lp_label *label = process->labels; label < process->labels + process->label_count;
          label++) {
         PUT(sections, LP_SECTION_ROWS, label->name, label->value);

@@ -2,6 +2,7 @@ lapse_find(zstd zstd.h libzstd-dev REQUIRED)
 lapse_find(popt popt.h libpopt-dev REQUIRED)
 lapse_find(yajl yajl/yajl_gen.h libyajl-dev REQUIRED)
 lapse_find(csv csv.h libcsv-dev REQUIRED)
+lapse_find(z zlib.h zlib1g-dev REQUIRED)
 
 # Reading captures and making sense of them. The tests link this too.
 set(reading_sources
@@ -10,10 +11,13 @@ set(reading_sources
     formats/buffer.c formats/chrome.c formats/findings.c formats/findings_report.c
     formats/json.c formats/lanes.c formats/perfetto.c formats/report_json.c
     formats/report_text.c formats/run.c formats/table.c formats/text.c formats/trace.c
-    formats/trace_gpu.c formats/words.c)
+    formats/trace_gpu.c formats/words.c
+    import/arrange.c import/chrome_events.c import/chrome_json.c import/chrome_own.c import/import.c
+    import/presentmon.c import/sheet.c import/sheet_writer.c import/stream.c)
 list(TRANSFORM reading_sources PREPEND ../)
 add_library(lapse_reading STATIC ${reading_sources})
-target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zstd lapse_yajl lapse_csv)
+target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zstd lapse_yajl lapse_csv
+                                           lapse_z m)
 
 add_executable(lapse_cli export.c folder.c inbox.c input.c main.c options.c record.c remote.c report.c
                          session.c)

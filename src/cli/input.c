@@ -1,8 +1,10 @@
 #include "cli/input.h"
 
+#include "cli/folder.h"
 #include "cli/remote.h"
 #include "formats/text.h"
 #include "formats/words.h"
+#include "import/import.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,45 +85,63 @@ static bool parse_query(lp_cli_input *input) {
 // ---- Opening ----
 
 void lp_input_release(lp_cli_input *input) {
-    const int error = errno;
     lp_capture_release(&input->capture);
     input->capture = (lp_capture){0};
     lp_file_close(input->file);
     input->file = -1;
-    errno = error;
 }
 
-// Takes over `file`, which is negative if it could not be opened.
+// Takes over `file`.
 static bool open_capture(lp_cli_input *input, int file) {
     struct stat status;
     lp_input_release(input);
     input->file = file;
-    if (file < 0 || fstat(file, &status) != 0)
+    if (fstat(file, &status) != 0)
         return lp_say("%s: %s", lp_printable(input->name).text, strerror(errno));
-    if (!S_ISREG(status.st_mode)) {
-        return lp_say("%s: a capture must be a file, and this is %s",
-                      lp_printable(input->name).text,
-                      S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
-    }
     return lp_capture_open(&input->capture, file, (uint64_t)status.st_size) || lp_input_fail(input);
 }
 
-// A snapshot is a capture in memory, so that the rest is the same as for a file.
+// What is not a capture becomes one in memory, so that the rest is the same.
+static lp_block_writer *start_in_memory(lp_output *output) {
+    *output = (lp_output){.file.handle = memfd_create("lapse-capture", MFD_CLOEXEC)};
+    lp_block_writer *blocks = lp_block_writer_create(output);
+    if (!blocks) lp_file_close(output->file.handle), lp_say("out of memory");
+    return blocks;
+}
+
+static bool open_from_memory(lp_cli_input *input, lp_block_writer *blocks, bool is_fine) {
+    const int file = blocks->output->file.handle;
+    const lapse_result result = lp_block_writer_finish(blocks);
+    if (is_fine && result == LAPSE_OK) return open_capture(input, file);
+    lp_file_close(file);
+    return is_fine && lp_say("%s: %s", lp_printable(input->name).text, lapse_result_text(result));
+}
+
+static bool open_import(lp_cli_input *input, int file) {
+    lp_output output;
+    lp_import import = {input->name, input->process, .blocks = start_in_memory(&output)};
+    const bool is_fine = import.blocks && (lp_import_file(&import, file) ||
+                                           lp_say("%s: %s", lp_printable(input->name).text,
+                                                  lp_printable(import.error).text));
+    close(file);
+    if (!import.blocks || !open_from_memory(input, import.blocks, is_fine)) return false;
+    input->capture.is_cut = import.cut_after != 0;
+    input->capture.whole_bytes = import.cut_after;
+    return true;
+}
+
 static bool open_snapshot(lp_cli_input *input, int arena, int pid) {
-    lp_output output = {.file.handle = memfd_create("lapse-snapshot", MFD_CLOEXEC)};
-    lp_block_writer *blocks = lp_block_writer_create(&output);
-    if (!blocks) return lp_say("out of memory");
+    lp_output output;
+    lp_block_writer *blocks = start_in_memory(&output);
+    if (!blocks) return false;
 
     const lp_origin crash = {.kind = LP_ORIGIN_CRASH};
     lp_remote *remote = lp_remote_open(arena, pid, input->name, blocks);
     if (remote && pid == 0) remote->writer.origin = &crash;
     if (remote && lp_remote_copy(remote, pid != 0)) lp_process_writer_flush(&remote->writer);
     if (remote) lp_remote_close(remote);
-    const lapse_result result = lp_block_writer_finish(blocks);
     input->is_running = pid != 0;
-    if (remote && result == LAPSE_OK) return open_capture(input, output.file.handle);
-    lp_file_close(output.file.handle);
-    return remote && lp_say("cannot take a snapshot: %s", lapse_result_text(result));
+    return open_from_memory(input, blocks, remote != NULL);
 }
 
 // A black box on a disk is only a copy. Its twin, while that is still there, has the last word.
@@ -142,10 +162,17 @@ static bool follow_to_twin(lp_cli_input *input) {
 bool lp_input_open_file(lp_cli_input *input, const char *path) {
     snprintf(input->name, sizeof input->name, "%s", path);
     input->is_running = false;
+    if (lp_is_folder(path))
+        return lp_say("%s: a capture must be a file, and this is a folder",
+                      lp_printable(path).text);
+
+    // A pipe that nobody is writing to reads as empty, and does not hold up the opening.
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file >= 0 && lp_file_is_arena(file))
-        return open_snapshot(input, file, lp_remote_owner(file));
-    return open_capture(input, file) && follow_to_twin(input);
+    if (file < 0 || fcntl(file, F_SETFL, 0) != 0)
+        return lp_say("%s: %s", lp_printable(path).text, strerror(errno));
+    if (lp_file_is_arena(file)) return open_snapshot(input, file, lp_remote_owner(file));
+    return lp_is_foreign(file) ? open_import(input, file)
+                               : open_capture(input, file) && follow_to_twin(input);
 }
 
 bool lp_input_parse(lp_cli_input *input, poptContext context) {
@@ -171,10 +198,10 @@ bool lp_input_open(lp_cli_input *input) {
 static bool try_process(lp_cli_input *input, uint32_t number, bool lists, bool *matches) {
     lp_process process = {0};
     const bool was_read = lp_capture_describe(&input->capture, number, &process);
-    char pid[16];
-    snprintf(pid, sizeof pid, "%" PRIu32, process.system_id);
-    *matches = strcmp(input->process, process.name) == 0 || strcmp(input->process, pid) == 0;
-    if (was_read && lists) fprintf(stderr, "  %s (pid %s)\n", lp_printable(process.name).text, pid);
+    *matches = lp_is_named_process(input->process, process.name, process.system_id);
+    if (was_read && lists)
+        fprintf(stderr, "  %s (pid %" PRIu32 ")\n", lp_printable(process.name).text,
+                process.system_id);
     lp_process_release(&process);
     return was_read || lp_input_fail(input);
 }

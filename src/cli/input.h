@@ -31,7 +31,7 @@ bool lp_input_parse(lp_cli_input *input, poptContext context);
 /// Opens that file, or takes a snapshot of --pid.
 bool lp_input_open(lp_cli_input *input);
 
-/// Opens a capture or a black box, in place of the last.
+/// Opens a capture, a black box or a file to import, in place of the last.
 bool lp_input_open_file(lp_cli_input *input, const char *path);
 
 /// The process that --process names, or else the one with most frames.

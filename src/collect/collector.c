@@ -20,6 +20,7 @@ lp_collector *lp_collector_create(lp_source source) {
     lp_process *process = &collector->view.process;
     process->system_id = source.arena->process;
     process->unix_begin = source.arena->unix_begin;
+    if (source.is_own) lp_describe_processor(process->machine, sizeof process->machine);
     memcpy(process->name, source.arena->name, sizeof process->name - 1);
     return collector;
 }

@@ -50,7 +50,10 @@ lp_outcome lp_mapped_arena_open(lp_mapped_arena *mapped) {
     if (!lp_arena_is_readable(mapped->arena)) return LP_STOPPED;
     mapped->collector = lp_collector_create((lp_source){
         mapped, mapped->arena, map_segment, read_clock, thread_is_alive, .is_own = false});
-    return mapped->collector ? LP_DONE : LP_NO_MEMORY;
+    if (!mapped->collector) return LP_NO_MEMORY;
+    lp_process *process = &mapped->collector->view.process;
+    if (mapped->running_as != 0) lp_describe_processor(process->machine, sizeof process->machine);
+    return LP_DONE;
 }
 
 void lp_mapped_arena_close(lp_mapped_arena *mapped) {

@@ -110,7 +110,7 @@ static bool start(lp_timebase *timebase, const lp_arena *arena, lp_clock_kind ki
 
 bool lp_timebase_refresh(lp_timebase *timebase, const lp_view *view, int64_t *now) {
     const lp_arena *arena = view->source.arena;
-    const lp_clock_kind kind = (lp_clock_kind)(LP_GET(&arena->clock_kind) % LP_CLOCK_KINDS);
+    const lp_clock_kind kind = (lp_clock_kind)(LP_GET(&arena->clock_kind) % LP_CLOCK_IMPORTED);
     if (timebase->knots.count == 0 && !start(timebase, arena, kind)) return false;
     if (timebase->kind == LP_CLOCK_COUNTER) {
         if (!add_published_knots(timebase, view)) return false;

@@ -43,6 +43,12 @@ static uint8_t *put_name_of(lp_trace *trace, uint8_t *at, const lp_trace_event *
     return event->name ? put_string(trace, at, event->name) : put_name(trace, at, event->site);
 }
 
+static uint8_t *put_category(uint8_t *at, const lp_trace_event *event) {
+    return event->category
+               ? lp_put_text(lp_put_text(lp_put_text(at, ",\"cat\":\""), event->category), "\"")
+               : at;
+}
+
 static uint8_t *put_count(uint8_t *at, uint64_t value) {
     uint8_t digits[40], *first = digits + 20;
     do *--first = (uint8_t)('0' + value % 10);
@@ -78,7 +84,8 @@ static uint8_t *open_event(lp_trace *trace, const char *phase, uint32_t track) {
 static void write_name_of(lp_trace *trace, const char *what, uint32_t track, const char *name) {
     uint8_t *at = lp_put_text(lp_put_text(open_event(trace, "M", track), ",\"name\":"), what);
     at = put_string(trace, lp_put_text(at, ",\"args\":{\"name\":"), name);
-    lp_buffer_close(trace->out, lp_put_text(at, "}}"));
+    lp_buffer_close(trace->out,
+                    lp_put_text(at, track ? "}}" : ",\"lapse\":\"" LAPSE_VERSION "\"}}"));
 }
 
 static void write_process(lp_trace *trace, const char *name) {
@@ -118,7 +125,7 @@ static void write_event(lp_trace *trace, const char *phase, const lp_trace_event
         at = put_microseconds(lp_put_text(at, ",\"dur\":"), event->end - event->time);
     if (phase[0] == 'i') at = lp_put_text(at, ",\"s\":\"t\"");
     if (phase[0] != 'E') at = put_name_of(trace, at, event);
-    if (event->category) at = put_string(trace, lp_put_text(at, ",\"cat\":"), event->category);
+    at = put_category(at, event);
     if (event->flow) {
         at = put_count(lp_put_text(at, ",\"bind_id\":"), event->flow >> 11);
         at = lp_put_text(at, event->ends_flow ? ",\"flow_in\":true" : ",\"flow_out\":true");
@@ -156,7 +163,7 @@ static void write_instant(lp_trace *trace, const lp_trace_event *event) {
 static void write_counter(lp_trace *trace, const lp_trace_event *event, double value) {
     uint8_t *at = put_microseconds(lp_put_text(open_event(trace, "C", 0), ",\"ts\":"),
                                    event->time - trace->origin);
-    at = put_name_of(trace, at, event);
+    at = put_category(put_name_of(trace, at, event), event);
     at = put_value(trace, lp_put_text(at, ",\"args\":{\"value\":"),
                    &(lp_trace_arg){.number = value});
     lp_buffer_close(trace->out, lp_put_text(at, "}}"));

@@ -68,9 +68,11 @@ bool lp_findings_add(lp_findings *findings, const lp_run *run, const char *captu
     const lp_process *process = &run->process;
     const char *stream = lp_process_text(process, run->stream->name);
     bool has_memory = findings->text.count > 0 || LP_PUSH(&findings->text, 0);
-    const lp_finding common = {.run = lp_mix((uint64_t)process->unix_begin, process->system_id),
-                               .stream = lp_name_hash(stream, strlen(stream)),
-                               .capture = keep_text(findings, capture_name, &has_memory)};
+    const lp_finding common = {
+        .run = process->unix_begin ? lp_mix((uint64_t)process->unix_begin, process->system_id)
+                                   : findings->captures,
+        .stream = lp_name_hash(stream, strlen(stream)),
+        .capture = keep_text(findings, capture_name, &has_memory)};
     has_memory = has_memory &&
                  LP_PUSH(&findings->runs, (lp_run_count){common.run, process->origin.hitches}) &&
                  add_origin(findings, run, common);

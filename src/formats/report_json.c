@@ -26,10 +26,11 @@ static void write_process(const writer *out) {
     const lp_process *process = out->process;
     lp_json_object(out->json, "process");
     lp_json_text(out->json, "name", process->name);
-    lp_json_count(out->json, "pid", process->system_id);
+    if (process->system_id != 0) lp_json_count(out->json, "pid", process->system_id);
     lp_json_count(out->json, "others", out->run->capture->process_count - 1);
     lp_json_text(out->json, "clock", lp_clock_terms[process->clock].key);
-    lp_json_ms(out->json, "started_unix_ms", process->unix_begin);
+    if (process->machine[0]) lp_json_text(out->json, "machine", process->machine);
+    if (process->unix_begin != 0) lp_json_ms(out->json, "started_unix_ms", process->unix_begin);
     lp_json_ms(out->json, "ms", out->analysis->end - LP_MAX(out->analysis->from, process->begin));
     lp_json_object(out->json, "labels");
     for (const lp_label *label = process->labels; label < process->labels + process->label_count;
@@ -44,7 +45,8 @@ static void write_process(const writer *out) {
 
 static void write_origin(const writer *out) {
     const lp_origin *origin = &out->process->origin;
-    if (origin->kind == LP_ORIGIN_NONE) return;
+    if (origin->kind == LP_ORIGIN_IMPORT) lp_json_text(out->json, "imported_from", origin->reason);
+    if (origin->kind == LP_ORIGIN_NONE || origin->kind == LP_ORIGIN_IMPORT) return;
     lp_json_object(out->json, "saved");
     lp_json_text(out->json, "for", lp_origin_words[origin->kind]);
     if (origin->frame) lp_json_count(out->json, "frame", origin->frame);
@@ -318,7 +320,8 @@ static void write_losses(const writer *out) {
     for (size_t i = 0; i < LP_LOSS_KINDS; i++)
         lp_json_count(out->json, lp_loss_terms[i].key, out->analysis->lost[i] + refused[i]);
     lp_json_count(out->json, "frames",
-                  out->run->stream->list.lost_marks + refused[LP_REFUSED_FRAMES]);
+                  out->run->stream->list.lost_marks + refused[LP_REFUSED_FRAMES] +
+                      refused[LP_REFUSED_ROWS]);
     uint64_t gpu = out->analysis->gpu.lost;
     for (size_t i = 0; i < LAPSE_GPU_GAPS; i++) gpu += refused[LP_REFUSED_GPU + i];
     lp_json_count(out->json, "gpu", gpu);

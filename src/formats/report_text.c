@@ -80,8 +80,9 @@ static void print_heading(const page *to) {
     uint64_t scopes = 0;
     for (size_t i = 0; i < to->analysis->threads.count; i++)
         scopes += to->analysis->threads.items[i].scopes;
-    fprintf(to->out, "%s (pid %" PRIu32 "): %s, %s scope%s on %zu thread%s\n",
-            lp_fitted(process->name, NAME_COLUMNS).text, process->system_id,
+    fputs(lp_fitted(process->name, NAME_COLUMNS).text, to->out);
+    if (process->system_id != 0) fprintf(to->out, " (pid %" PRIu32 ")", process->system_id);
+    fprintf(to->out, ": %s, %s scope%s on %zu thread%s\n",
             lp_with_unit(
                 (double)LP_MAX(to->analysis->end - LP_MAX(to->analysis->from, process->begin), 0))
                 .text,
@@ -169,6 +170,8 @@ static void print_origin(const page *to) {
                 "This is a black box as it was %s into the run. What followed is no longer on this "
                 "machine.\n",
                 since_start.text);
+    } else if (origin->kind == LP_ORIGIN_IMPORT) {
+        fprintf(to->out, "Imported from %s.\n", lp_printable(origin->reason).text);
     } else if (origin->kind == LP_ORIGIN_ROTATION) {
         fputs("This goes on from an earlier file.\n", to->out);
     } else if (to->run->is_running && mark->number) {
@@ -258,7 +261,9 @@ static void print_frames(const page *to) {
     fputc('\n', to->out);
     if (to->analysis->gpu.stats.count > 0) {
         print_times(to, "GPU", &to->analysis->gpu.stats);
-        fprintf(to->out, "  latency %s\n", in_ms(to->analysis->gpu.mean_latency).text);
+        if (!isnan(to->analysis->gpu.mean_latency))
+            fprintf(to->out, "  latency %s", in_ms(to->analysis->gpu.mean_latency).text);
+        fputc('\n', to->out);
     }
     print_lows(to, "1%", &stats->low_1);
     print_lows(to, "0.1%", &stats->low_01);
@@ -364,7 +369,8 @@ static void print_hitch(const page *to, const lp_hitch *hitch) {
                 hitch->spread_inside ? name_of(to, hitch->spread_inside, 18).text : "",
                 place_of(to, hitch->spread_inside).text);
     } else if (hitch->causes.count == 0) {
-        fputs("    No scope took much longer than usual.\n", to->out);
+        if (to->analysis->threads.count > 0)
+            fputs("    No scope took much longer than usual.\n", to->out);
     } else if (frame->has_loss) {
         fputs(frame->lacks_scopes
                   ? "    Another thread lost scopes in this frame.\n"

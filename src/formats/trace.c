@@ -10,6 +10,9 @@
 
 enum { FIRST_MADE_UP_NUMBER = 1 << 23, MAX_CALL_ARGS = 3 }; // Linux's own stay below 2^22
 
+const char *const lp_incomplete_words[3] = {"the program never ended it", "its end was overwritten",
+                                            "its fiber was suspended"};
+
 bool lp_trace_out_of_memory(lp_trace *trace) {
     trace->out->error = ENOMEM;
     return false;
@@ -58,7 +61,7 @@ typedef struct open_call {
 
 typedef struct thread_walk {
     lp_trace *trace;
-    LP_ARRAY(uint32_t) tracks; // for each of the analysis's threads
+
     const lp_thread_row *thread;
     uint32_t track, depth;
     open_call open[LP_MAX_DEPTH];
@@ -73,9 +76,9 @@ static size_t describe_call(const call_facts *facts, const char *how_it_ended, l
         args[count++] = (lp_trace_arg){"text", .text = text->text};
     }
     if (facts->number) args[count++] = (lp_trace_arg){"number", .number = facts->number->value};
-    if (facts->end_edge & LP_END_LOST) how_it_ended = "its end was overwritten";
-    if (facts->end_edge & LP_END_SUSPENDED) how_it_ended = "its fiber was suspended";
-    if (facts->end_edge & LP_END_UNWOUND) how_it_ended = "the program never ended it";
+    for (uint32_t bit = 0; bit < LP_COUNT(lp_incomplete_words); bit++) {
+        if (facts->end_edge >> bit & 1) how_it_ended = lp_incomplete_words[bit];
+    }
     if (how_it_ended) args[count++] = (lp_trace_arg){"incomplete", .text = how_it_ended};
     return count;
 }
@@ -158,14 +161,20 @@ static void add_event(thread_walk *walk, const lp_event *event) {
         instant.ends_flow = event->kind == LP_EVENT_FLOW_END;
         instant.flow = lp_mix(event->flow, trace->pid) | 1; // unique over all processes
         instant.name = instant.ends_flow ? "job started" : "job queued";
+        const lp_text scope = lp_name_utf8(&trace->run->process, event->site);
+        instant.args = &(lp_trace_arg){"in", .text = scope.text};
+        instant.arg_count = 1;
+        instant.category = LP_CATEGORY_FLOW;
         trace->format->instant(trace, &instant);
     } else if (event->kind == LP_EVENT_LOSS) {
         char name[64];
         snprintf(name, sizeof name, "lost %s", lp_loss_terms[event->loss.kind].phrase);
         const lp_trace_arg args[] = {
+            {"what", .text = lp_loss_terms[event->loss.kind].key},
             {"count", .number = (double)event->loss.count},
             {"within_last_ms", .number = (double)event->loss.duration / 1e6}};
         instant.name = name;
+        instant.category = LP_CATEGORY_LOSS;
         instant.time += event->loss.duration;
         instant.args = args;
         instant.arg_count = LP_COUNT(args);
@@ -174,8 +183,7 @@ static void add_event(thread_walk *walk, const lp_event *event) {
 }
 
 static void finish_thread(thread_walk *walk) {
-    while (walk->depth > 0)
-        end_call(walk, LP_EDGE_END, walk->thread->end, "still open when the capture ended");
+    while (walk->depth > 0) end_call(walk, LP_EDGE_END, walk->thread->end, LP_STILL_OPEN);
 }
 
 static bool take_timeline(void *self, const lp_batch *batch) {
@@ -186,7 +194,7 @@ static bool take_timeline(void *self, const lp_batch *batch) {
         if (place == 0) return true; // the file has changed since it was analysed
         finish_thread(walk);
         walk->thread = &analysis->threads.items[place - 1];
-        walk->track = walk->tracks.items[place - 1];
+        walk->track = walk->trace->thread_tracks.items[place - 1];
         for (const lp_open_scope *open = batch->open; open < batch->open + batch->open_count;
              open++) {
             begin_call(walk, open->site, open->begin, &(call_facts){.end = LP_ABSENT});
@@ -211,11 +219,11 @@ static void add_hot_periods(const thread_walk *walk) {
     for (size_t i = 0; i < run->analysis.hot_periods.count; i++) {
         const lp_hot_period *period = &run->analysis.hot_periods.items[i];
         char name[sizeof(lp_text) + 16];
-        snprintf(name, sizeof name, "%s (estimate)",
+        snprintf(name, sizeof name, "%s" LP_ESTIMATE_ENDING,
                  lp_name_utf8(&run->process, period->site).text);
         const lp_trace_arg args[] = {{"calls", .number = (double)period->calls},
                                      {"estimated_ms", .number = (double)period->estimate / 1e6}};
-        const lp_trace_event event = {walk->tracks.items[period->thread],
+        const lp_trace_event event = {walk->trace->thread_tracks.items[period->thread],
                                       0,
                                       name,
                                       period->time,
@@ -223,9 +231,21 @@ static void add_hot_periods(const thread_walk *walk) {
                                       -1,
                                       args,
                                       LP_COUNT(args),
-                                      .flow = 0};
+                                      .category = LP_CATEGORY_HOT};
         walk->trace->format->instant(walk->trace, &event);
     }
+}
+
+static bool add_thread_tracks(lp_trace *trace) {
+    const lp_analysis *analysis = &trace->run->analysis;
+    if (!LP_EXTEND(&trace->thread_tracks, analysis->threads.count))
+        return lp_trace_out_of_memory(trace);
+    for (size_t i = 0; i < analysis->threads.count; i++) {
+        const lp_thread_info *info = &analysis->threads.items[i].info;
+        trace->thread_tracks.items[i] =
+            lp_trace_add_track(trace, info->name, info->system_id, LP_TRACK_THREAD);
+    }
+    return true;
 }
 
 static bool add_threads(lp_trace *trace) {
@@ -233,21 +253,14 @@ static bool add_threads(lp_trace *trace) {
     thread_walk *walk = lapse_alloc(sizeof *walk);
     if (!walk) return lp_trace_out_of_memory(trace);
     walk->trace = trace;
-    bool is_fine =
-        LP_EXTEND(&walk->tracks, run->analysis.threads.count) || lp_trace_out_of_memory(trace);
-    for (size_t i = 0; i < walk->tracks.count; i++) {
-        const lp_thread_info *info = &run->analysis.threads.items[i].info;
-        walk->tracks.items[i] =
-            lp_trace_add_track(trace, info->name, info->system_id, LP_TRACK_THREAD);
-    }
     const lp_sink sink = {.self = walk, .timeline = take_timeline};
-    is_fine =
-        is_fine && lp_capture_read(run->capture, run->number, &run->process, 0, INT64_MAX, &sink);
+    const bool is_fine =
+        lp_capture_read(run->capture, run->number, &run->process, 0, INT64_MAX, &sink);
     if (is_fine) {
         finish_thread(walk);
         add_hot_periods(walk);
     }
-    LP_RELEASE(&walk->tracks);
+
     LP_RELEASE(&walk->facts);
     lapse_free(walk);
     return is_fine;
@@ -266,35 +279,55 @@ void lp_trace_add_slice(lp_trace *trace, lp_trace_event event) {
 static void add_spans(lp_trace *trace) {
     const lp_run *run = trace->run;
     lp_lanes lanes = {0};
+    lp_text tree, around;
     for (size_t i = 0; i < run->analysis.span_details.count; i++) {
         const lp_span_detail *span = &run->analysis.span_details.items[i];
         if (i > 0 && span->tree != span[-1].tree) lp_lanes_release(&lanes);
         const uint32_t track = lp_lanes_take(
             &lanes, trace, lp_process_text(&run->process, span->tree), span->begin, span->end);
+        const uint32_t parent =
+            span->site != span->tree ? run->process.sites.items[span->site].line : 0;
+        if (i == 0 || span->site != span[-1].site)
+            tree = lp_name_utf8(&run->process, span->tree),
+            around = lp_name_utf8(&run->process, parent);
+        const lp_trace_arg args[] = {{"tree", .text = tree.text}, {"parent", .text = around.text}};
         lp_trace_add_slice(trace, (lp_trace_event){track, span->site, .time = span->begin,
-                                                   .end = span->end, .depth = -1});
+                                                   .end = span->end, .depth = -1, .args = args,
+                                                   .arg_count = parent == 0            ? 0
+                                                                : parent == span->tree ? 1
+                                                                                       : 2,
+                                                   .category = LP_CATEGORY_SPAN});
     }
     lp_lanes_release(&lanes);
 }
 
 // ---- Frames, and the run as a whole ----
 
-static void add_frame(lp_trace *trace, uint32_t track, const lp_frame *frame, bool is_hitch) {
+// `stream` is null for the default one.
+static void add_frame(lp_trace *trace, uint32_t track, const char *stream, const lp_frame *frame,
+                      bool is_hitch) {
     char name[64];
     snprintf(name, sizeof name, "Frame %" PRIu64 "%s%s", frame->number,
              is_hitch            ? " (hitch)"
              : frame->is_loading ? " (loading)"
                                  : "",
              frame->has_loss ? " (lost data)" : "");
-    const lp_trace_arg args[] = {{"cpu_ms", .number = (double)frame->cpu / 1e6},
-                                 {"minor_faults", .number = frame->minor_faults},
-                                 {"major_faults", .number = frame->major_faults},
-                                 {"waits", .number = frame->waits},
-                                 {"preemptions", .number = frame->preemptions}};
-    lp_trace_event event = {track,      0,  name, frame->begin,
-                            frame->end, -1, args, frame->cpu == LP_ABSENT ? 0 : LP_COUNT(args),
-                            .flow = 0};
-    lp_trace_add_slice(trace, event);
+    const uint32_t thread = lp_map_get(&trace->run->analysis.thread_places, frame->thread);
+    lp_trace_arg args[10] = {lp_count_arg("frame", frame->number)};
+    size_t count = 1;
+    if (stream) args[count++] = (lp_trace_arg){"stream", .text = stream};
+    if (thread) args[count++] = lp_count_arg("thread", trace->thread_tracks.items[thread - 1]);
+    if (frame->was_paused) args[count++] = lp_count_arg("paused", 1);
+    if (frame->is_loading) args[count++] = lp_count_arg("loading", 1);
+    if (frame->cpu != LP_ABSENT) {
+        args[count++] = (lp_trace_arg){"cpu_ms", .number = (double)frame->cpu / 1e6};
+        args[count++] = lp_count_arg("minor_faults", frame->minor_faults);
+        args[count++] = lp_count_arg("major_faults", frame->major_faults);
+        args[count++] = lp_count_arg("waits", frame->waits);
+        args[count++] = lp_count_arg("preemptions", frame->preemptions);
+    }
+    lp_trace_add_slice(trace, (lp_trace_event){track, 0, name, frame->begin, frame->end, -1, args,
+                                               count, .category = LP_CATEGORY_FRAME});
 }
 
 static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
@@ -304,19 +337,21 @@ static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
              lp_process_text(&trace->run->process, stream->name));
     const uint32_t track = lp_trace_add_track(trace, name, 0, LP_TRACK_SLICES);
     const lp_frame *frames = stream->list.frames.items;
+    const lp_text own_name = lp_name_utf8(&trace->run->process, stream->name);
     const int64_t detail_from = trace->run->process.origin.detail_from;
     for (size_t i = detail_from ? lp_frame_after(frames, stream->list.frames.count, detail_from)
                                 : 0;
          i < stream->list.frames.count; i++) {
-        add_frame(trace, track, &frames[i],
+        add_frame(trace, track, stream->name ? own_name.text : NULL, &frames[i],
                   stream == trace->run->stream ? frames[i].is_hitch : lp_is_hitch(frames, i, 0));
     }
 }
 
-static void add_remark(lp_trace *trace, uint32_t *track, const char *name, lp_trace_arg arg) {
+static void add_remark(lp_trace *trace, uint32_t *track, const char *name, const lp_trace_arg *args,
+                       size_t count) {
     if (*track == 0) *track = lp_trace_add_track(trace, "About this run", 0, LP_TRACK_SLICES);
-    const lp_trace_event event = {*track, 0, name,     trace->run->process.begin, LP_ABSENT, -1,
-                                  &arg,   1, .flow = 0};
+    const lp_trace_event event = {*track, 0,    name,  trace->run->process.begin,    LP_ABSENT,
+                                  -1,     args, count, .category = LP_CATEGORY_ABOUT};
     trace->format->instant(trace, &event);
 }
 
@@ -327,24 +362,27 @@ static void add_remarks(lp_trace *trace) {
     for (const lp_label *label = process->labels; label < process->labels + process->label_count;
          label++) {
         add_remark(trace, &track, "label",
-                   (lp_trace_arg){lp_name_utf8(process, label->name).text,
-                                  .text = lp_name_utf8(process, label->value).text});
+                   &(lp_trace_arg){lp_name_utf8(process, label->name).text,
+                                   .text = lp_name_utf8(process, label->value).text},
+                   1);
     }
     for (size_t i = 0; i < LP_REFUSALS; i++) {
         if (process->refused[i])
             add_remark(
                 trace, &track, "refused",
-                (lp_trace_arg){lp_refusal_terms[i].key, .number = (double)process->refused[i]});
+                &(lp_trace_arg){lp_refusal_terms[i].key, .number = (double)process->refused[i]}, 1);
     }
     for (const lp_frame_stream *stream = run->streams.items;
          stream < run->streams.items + run->streams.count; stream++) {
+        const lp_text name = lp_name_utf8(process, stream->name);
+        const lp_trace_arg args[] = {{"count", .number = (double)stream->list.lost_marks},
+                                     {"stream", .text = name.text}};
         if (stream->list.lost_marks)
-            add_remark(trace, &track, "lost frames",
-                       (lp_trace_arg){"count", .number = (double)stream->list.lost_marks});
+            add_remark(trace, &track, "lost frames", args, stream->name ? 2 : 1);
     }
     if (run->capture->is_cut)
         add_remark(trace, &track, "cut short",
-                   (lp_trace_arg){"at_byte", .number = (double)run->capture->whole_bytes});
+                   &(lp_trace_arg){"at_byte", .number = (double)run->capture->whole_bytes}, 1);
 }
 
 bool lp_trace_add(lp_trace *trace, const lp_run *run) {
@@ -355,17 +393,19 @@ bool lp_trace_add(lp_trace *trace, const lp_run *run) {
     if (!LP_EXTEND(&trace->site_notes, run->process.sites.count))
         return lp_trace_out_of_memory(trace);
     trace->format->process(trace, lp_valid_utf8(run->process.name, strlen(run->process.name)).text);
+    if (!add_thread_tracks(trace) || !add_threads(trace)) return false;
     for (size_t i = 0; i < run->streams.count; i++) add_frames(trace, &run->streams.items[i]);
     add_spans(trace);
     lp_trace_add_gpu(trace);
     add_remarks(trace);
-    return add_threads(trace) && trace->out->error == 0;
+    return trace->out->error == 0;
 }
 
 void lp_trace_release(lp_trace *trace) {
     lp_map_release(&trace->pids);
     lp_map_release(&trace->tracks);
     lp_map_release(&trace->counter_tracks);
+    LP_RELEASE(&trace->thread_tracks);
     LP_RELEASE(&trace->site_notes);
     LP_RELEASE(&trace->scratch);
 }

@@ -8,6 +8,20 @@
 
 typedef struct lp_trace lp_trace;
 
+// What is no scope, counter or mark has a category, by which the importer knows it again.
+#define LP_CATEGORY_FRAME "lapse.frame"
+#define LP_CATEGORY_SPAN "lapse.span"
+#define LP_CATEGORY_HOT "lapse.hot"
+#define LP_CATEGORY_FLOW "lapse.flow"
+#define LP_CATEGORY_LOSS "lapse.loss"
+#define LP_CATEGORY_GPU "lapse.gpu"
+#define LP_CATEGORY_ABOUT "lapse.about"
+#define LP_ESTIMATE_ENDING " (estimate)"
+#define LP_STILL_OPEN "still open when the capture ended"
+
+/// Why a slice is incomplete, for each bit of an end's flags.
+extern const char *const lp_incomplete_words[3];
+
 /// A named text, count or number. All text that a format is given is valid UTF-8.
 typedef struct lp_trace_arg {
     const char *name, *text;
@@ -29,7 +43,7 @@ typedef struct lp_trace_event {
     size_t arg_count;
     uint64_t flow; ///< Makes it one end of an arrow. Not for a scope.
     bool ends_flow;
-    const char *category; ///< Optional. Not for a scope.
+    const char *category; ///< Optional, and needs no escaping. Not for a scope.
 } lp_trace_event;
 
 /// Every slice gets a begin and an end, in order of time on its track.
@@ -57,6 +71,7 @@ struct lp_trace {
     uint32_t pid; ///< Process and track numbers are the system's, where those are unique.
     lp_map pids, tracks, counter_tracks;
     uint32_t made_up_numbers;
+    LP_ARRAY(uint32_t) thread_tracks; ///< For each of the analysis's threads.
 
     // The format's own.
     LP_ARRAY(uint32_t) site_notes; ///< One for each site, zeroed for each process.
@@ -73,6 +88,10 @@ bool lp_trace_add(lp_trace *trace, const lp_run *run);
 void lp_trace_release(lp_trace *trace);
 
 // ---- For the parts of a trace ----
+
+LP_INLINE lp_trace_arg lp_count_arg(const char *name, uint64_t count) {
+    return (lp_trace_arg){name, .is_count = true, .count = count};
+}
 
 /// Returns false.
 bool lp_trace_out_of_memory(lp_trace *trace);

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MAX_ARGS = 12 };
+enum { MAX_ARGS = 16 };
 
 typedef struct gpu_walk {
     lp_trace *trace;
@@ -22,29 +22,30 @@ typedef struct gpu_walk {
     lp_text name, queue_name;
 } gpu_walk;
 
-static lp_trace_arg count_arg(const char *name, uint64_t count) {
-    return (lp_trace_arg){name, .is_count = true, .count = count};
-}
-
 static size_t describe(gpu_walk *walk, const lp_gpu_sample *sample, lp_trace_arg *args) {
     if (sample->site != walk->site)
         walk->name = lp_name_utf8(walk->process, walk->site = sample->site);
     if (sample->queue != walk->queue)
         walk->queue_name = lp_name_utf8(walk->process, walk->queue = sample->queue);
     size_t count = 0;
-    args[count++] = count_arg("frame_id", sample->frame_id);
-    args[count++] = count_arg("device_session", sample->session);
-    args[count++] = count_arg("duration_ns", (uint64_t)sample->duration);
-    args[count++] = count_arg("collected_ns", (uint64_t)sample->collected);
+    args[count++] = lp_count_arg("frame_id", sample->frame_id);
+    args[count++] = lp_count_arg("device_session", sample->session);
+    args[count++] = lp_count_arg("duration_ns", (uint64_t)sample->duration);
+    if (!(sample->flags & LP_GPU_NO_LATENCY))
+        args[count++] = lp_count_arg("collected_ns", (uint64_t)sample->collected);
+    if (sample->flags) args[count++] = lp_count_arg("flags", sample->flags);
     if (sample->queue) args[count++] = (lp_trace_arg){"queue", .text = walk->queue_name.text};
     if (sample->site == 0) return count;
     args[count++] = (lp_trace_arg){"pass_name", .text = walk->name.text};
-    args[count++] = count_arg("scope_identity", sample->identity);
-    args[count++] = count_arg("pass_index", sample->index);
-    args[count++] = count_arg("logical_pass_count", sample->logical_count);
+    args[count++] = lp_count_arg("scope_identity", sample->identity);
+    args[count++] = lp_count_arg("pass_index", sample->index);
+    args[count++] = lp_count_arg("logical_pass_count", sample->logical_count);
     args[count++] = (lp_trace_arg){"kind", .text = lp_gpu_kind_terms[sample->kind].key};
-    if (sample->flags & LP_GPU_PLACED)
-        args[count++] = count_arg("uncertainty_ns", (uint64_t)sample->uncertainty);
+    if (sample->nested) args[count++] = lp_count_arg("nested_ns", (uint64_t)sample->nested);
+    if (!(sample->flags & LP_GPU_PLACED)) return count;
+    args[count++] = lp_count_arg("begin_ns", (uint64_t)sample->begin);
+    args[count++] = lp_count_arg("end_ns", (uint64_t)sample->end);
+    args[count++] = lp_count_arg("uncertainty_ns", (uint64_t)sample->uncertainty);
     return count;
 }
 
@@ -63,7 +64,8 @@ static void add_submission(gpu_walk *walk, const lp_gpu_sample *sample) {
                             .depth = -1,
                             .args = args,
                             .arg_count = describe(walk, sample, args),
-                            .flow = flow_of(walk, sample)};
+                            .flow = flow_of(walk, sample),
+                            .category = LP_CATEGORY_GPU};
     trace->format->instant(trace, &event);
 
     char name[sizeof(lp_text) + 128];
@@ -122,15 +124,16 @@ static void add_coverage(const gpu_walk *walk) {
     lp_trace_arg args[LP_GPU_COVERAGE_COUNTS + 1];
     const lp_gpu_coverage coverage = lp_gpu_coverage_of(analysis);
     for (size_t i = 0; i < LP_GPU_COVERAGE_COUNTS; i++)
-        args[i] = count_arg(coverage.rows[i].key, coverage.rows[i].count);
+        args[i] = lp_count_arg(coverage.rows[i].key, coverage.rows[i].count);
     args[LP_GPU_COVERAGE_COUNTS] =
-        count_arg("max_uncertainty_ns", (uint64_t)analysis->gpu.max_uncertainty);
+        lp_count_arg("max_uncertainty_ns", (uint64_t)analysis->gpu.max_uncertainty);
     const lp_trace_event event = {walk->submissions,
                                   .name = "GPU coverage",
                                   .time = walk->process->begin,
                                   .depth = -1,
                                   .args = args,
-                                  .arg_count = LP_GPU_COVERAGE_COUNTS + (analysis->gpu.placed > 0)};
+                                  .arg_count = LP_GPU_COVERAGE_COUNTS + (analysis->gpu.placed > 0),
+                                  .category = LP_CATEGORY_GPU};
     walk->trace->format->instant(walk->trace, &event);
 }
 

@@ -8,6 +8,7 @@ const lp_term lp_clock_terms[LP_CLOCK_KINDS] = {
                             "the system's monotonic clock, which makes scopes cost more"},
     [LP_CLOCK_FALLBACK] = {"fallback",
                            "the processor's counter went wrong, so the monotonic clock took over"},
+    [LP_CLOCK_IMPORTED] = {"imported", NULL},
     [LP_CLOCK_INJECTED] = {"injected", "injected by the program"},
 };
 
@@ -27,6 +28,7 @@ const lp_term lp_refusal_terms[LP_REFUSALS] = {
     [LP_REFUSED_LONG_TEXTS] = {"long_texts", "ends of long names or texts"},
     [LP_REFUSED_SPANS] = {"spans", "spans (too many open, or too many rows)"},
     [LP_REFUSED_INSTANCES] = {"instances", "instance numbers of widgets (too many)"},
+    [LP_REFUSED_ROWS] = {"rows", "frames (their rows have no time)"},
     [LP_REFUSED_RINGS] = {"rings", "rings (the program could not share them)"},
     [LP_REFUSED_GPU + LAPSE_GPU_DROPPED] = {"gpu_dropped", "GPU passes (they were given no query)"},
     [LP_REFUSED_GPU +

@@ -15,6 +15,7 @@ enum {
         4, ///< It spans submissions, and so holds any time that the GPU waited for the next.
     LP_GPU_NO_TIME =
         8, ///< No sample, but in a probe's place: some of its frame's passes are missing.
+    LP_GPU_NO_LATENCY = 16, ///< It was imported, and when it was collected is not known.
 };
 
 /// A lapse_gpu_sample, with sites for its names. A probe's `site` is zero.

@@ -11,6 +11,7 @@ typedef enum lp_clock_kind {
     LP_CLOCK_MONOTONIC, ///< The system's monotonic clock.
     LP_CLOCK_FALLBACK,  ///< The counter until it misbehaved, then the monotonic clock.
     LP_CLOCK_INJECTED,
+    LP_CLOCK_IMPORTED,
     LP_CLOCK_KINDS
 } lp_clock_kind;
 
@@ -38,8 +39,13 @@ typedef enum lp_refusal {
     LP_REFUSED_SPANS,
     LP_REFUSED_INSTANCES, ///< Calls of a widget that were counted for its type only.
     LP_REFUSED_GPU,       ///< Passes that have no sample: one count for each lapse_gpu_gap.
-    LP_REFUSALS = LP_REFUSED_GPU + LAPSE_GPU_GAPS
+    LP_REFUSED_ROWS =
+        LP_REFUSED_GPU + LAPSE_GPU_GAPS, ///< Of an imported table, without a frame time.
+    LP_REFUSALS
 } lp_refusal;
+
+#define LP_OVERFLOW_TEXT "(too many names)"
+#define LP_BLANK_TEXT "(no name)"
 
 enum {
     LP_NAME_OVERFLOW = 1,
@@ -92,6 +98,7 @@ typedef enum lp_origin_kind {
     LP_ORIGIN_ROTATION,  ///< It goes on from an earlier file.
     LP_ORIGIN_BLACK_BOX, ///< A copy of a black box, made while its program ran.
     LP_ORIGIN_CRASH,     ///< The black box of a program that never exited.
+    LP_ORIGIN_IMPORT,    ///< Of the format that `reason` names.
     LP_ORIGIN_KINDS
 } lp_origin_kind;
 
@@ -114,6 +121,7 @@ typedef struct lp_origin {
 typedef struct lp_process {
     uint32_t system_id;
     char name[LP_PROCESS_NAME_BYTES];
+    char machine[LP_PROCESS_NAME_BYTES]; ///< Its processor. Empty if that is not known.
     lp_clock_kind clock;
     uint32_t time_unit; ///< Every time in its batches is a multiple of this many nanoseconds.
     int64_t begin, end; ///< When recording began, and the last moment that was observed.

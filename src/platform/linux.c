@@ -108,6 +108,15 @@ lp_memory_use lp_memory_in_use(void) {
 
 // ---- Processes and threads ----
 
+void lp_describe_processor(char *text, size_t size) {
+    char about[512] = "";
+    read_small_file("/proc/cpuinfo", about, sizeof about);
+    const char *line = strstr(about, "model name"), *model = line ? strstr(line, ": ") : NULL;
+    model = model ? model + 2 : "unknown processor";
+    snprintf(text, size, "%ld x %.*s", sysconf(_SC_NPROCESSORS_ONLN), (int)strcspn(model, "\n"),
+             model);
+}
+
 uint32_t lp_process_id(void) {
     return (uint32_t)getpid();
 }

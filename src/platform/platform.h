@@ -44,6 +44,9 @@ void *lp_process_block(const char *name, size_t bytes);
 
 // ---- Processes and threads ----
 
+/// Its model and how many cores there are, as a text of up to `size` bytes.
+void lp_describe_processor(char *text, size_t size);
+
 uint32_t lp_process_id(void);
 const char *lp_process_name(void);
 

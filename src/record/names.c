@@ -96,7 +96,7 @@ bool lp_names_start(lp_recorder *recorder) {
         const lp_name_entry *entry = entry_of(names, id);
         if (!copy_to_arena(recorder, id, entry->bytes, entry->length, entry->is_site)) return false;
     }
-    static const char overflow[] = "(too many names)", blank[] = "(no name)";
+    static const char overflow[] = LP_OVERFLOW_TEXT, blank[] = LP_BLANK_TEXT;
     return find_or_add(recorder, overflow, sizeof overflow - 1, false, LP_FROM_SOURCE) ==
                LP_NAME_OVERFLOW &&
            find_or_add(recorder, blank, sizeof blank - 1, false, LP_FROM_SOURCE) == LP_NAME_BLANK;
