@@ -51,13 +51,14 @@ check-gpu:
 		"echo As OpenGL ES:" "env USE_OPENGL_ES=1 ./check_opengl"; do $$check || status=1; done; exit $$status
 
 FUZZ_SECONDS := 600
+FUZZ_TARGETS := arena capture import
 
 # Without zstd, so that mutations reach what is inside the blocks.
 fuzz:
 	@scripts/setup.sh build test fuzz
 	@$(call build,fuzz,$(TESTS) -DLAPSE_FUZZ=ON -DCMAKE_C_COMPILER=clang -DLAPSE_SANITIZE=$(FUZZ) \
-		-DLAPSE_USE_ZSTD=OFF) --target fuzz_arena fuzz_capture
-	cd $(BUILD)/fuzz/tests/fuzz && mkdir -p arenas captures && printf '%s\n' arena capture | xargs -P 2 -I @ \
+		-DLAPSE_USE_ZSTD=OFF) --target $(FUZZ_TARGETS:%=fuzz_%)
+	cd $(BUILD)/fuzz/tests/fuzz && mkdir -p arenas captures imports && printf '%s\n' $(FUZZ_TARGETS) | xargs -P 2 -I @ \
 		env ./fuzz_@ @s -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=8192 -artifact_prefix=@- -verbosity=0 -print_final_stats=1
 
 soak:

@@ -9,7 +9,7 @@ packages_for() {
         liblua5.1-0-dev liblua5.4-dev ;;
     drivers) echo mesa-vulkan-drivers libegl-mesa0 libgl1-mesa-dri ;;
     test) echo libcmocka-dev g++ clang pkg-config make bsdutils vulkan-validationlayers \
-        libluajit-5.1-dev lua5.1 lua5.4 luajit luarocks love xvfb xauth libglx-mesa0 ;;
+        libluajit-5.1-dev lua5.1 lua5.4 luajit luarocks love xvfb xauth libglx-mesa0 libxml2-utils ;;
     fuzz) echo libclang-rt-dev ;;
     bench) echo g++ libmicroprofile-dev libluajit-5.1-dev ;;
     lint) echo clang-format clang-tidy shellcheck lua-check ;;

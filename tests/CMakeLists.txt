@@ -29,7 +29,8 @@ endforeach()
 target_link_libraries(plugin_a PRIVATE lapse::static)
 target_link_libraries(plugin_b PRIVATE without_zstd)
 
-add_library(support STATIC support/reading.c support/simulated_gpu.c support/stream.c support/support.c)
+add_library(support STATIC support/reading.c support/scene.c support/simulated_gpu.c support/stream.c
+                           support/support.c)
 target_include_directories(support PUBLIC .)
 target_link_libraries(support PUBLIC lapse_reading lapse_cmocka lapse_z Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(support PUBLIC
@@ -48,9 +49,9 @@ function(add_suite name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-foreach(name black_box capture clock collect export fibers gpu_clocks gpu_outputs gpu_queues gpu_timers
-             hitches host hot keep_hitches keep_run misuse names perfetto profile properties record
-             report threads trees)
+foreach(name black_box capture check clock collect diff export fibers gpu_clocks gpu_outputs gpu_queues
+             gpu_timers hitches host hot import keep_hitches keep_run misuse names perfetto profile
+             properties record report statistics threads trees)
   add_suite(${name})
 endforeach()
 target_link_options(test_gpu_timers PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)

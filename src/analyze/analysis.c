@@ -64,7 +64,7 @@ static bool find_hitches(lp_analysis *analysis) {
                 (budget ? budget : lp_usual_frame_time(all, (size_t)(frame - all)));
         }
         if ((!frame->is_hitch && !analysis->query.explains_every_frame) ||
-            lp_frame_time(frame) <= mildest_kept)
+            analysis->query.skips_causes || lp_frame_time(frame) <= mildest_kept)
             continue;
         if (!LP_PUSH(&analysis->hitches, (lp_hitch){.frame = frame})) return false;
         if (analysis->hitches.count < (size_t)2 * LP_MAX_EXPLAINED) continue;

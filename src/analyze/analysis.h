@@ -19,6 +19,7 @@ typedef struct lp_query {
     int64_t warmup;                   ///< Leaves out this much from the start of the data.
     int64_t budget;
     bool explains_every_frame; ///< Hitch or not.
+    bool skips_causes;         ///< Hitches are only counted.
     bool keeps_details;        ///< Each hot period, span and GPU sample, for exports.
     bool has_unmarked_frames;  ///< Not from frame marks, so hot tallies can span them.
 } lp_query;
@@ -166,7 +167,10 @@ typedef struct lp_analysis {
     // For folding a running program, where each frame's end comes just before its last batches.
     int64_t edge;
     int64_t resumed_at; ///< Where an earlier analysis of the same batches left off.
+
+    // For those who need figures by frame. A pass's `frame` is an index into `frames`.
     bool (*on_slice)(void *user, const struct lp_analysis *analysis, const struct lp_track *track);
+    bool (*on_pass)(void *user, const lp_gpu_sample *pass, size_t frame);
     void *slice_user;
 
     lp_map thread_places, children, hot_nodes, series_places, span_places;

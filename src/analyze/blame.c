@@ -40,7 +40,8 @@ static lp_frame_state find_state(const lp_analysis *analysis, const lp_hitch *hi
     return frame->waits == 0 && frame->preemptions > 0 ? LP_STATE_PREEMPTED : LP_STATE_BLOCKED;
 }
 
-bool lp_name_has_word(const lp_analysis *analysis, uint32_t site, const char *const *words) {
+// Whatever the letter case. `words` ends with a null.
+static bool has_word(const lp_analysis *analysis, uint32_t site, const char *const *words) {
     char name[LP_MAX_TEXT_BYTES + 1];
     size_t length = 0;
     for (const char *text = lp_process_text(analysis->process, site); *text; text++) {
@@ -54,7 +55,13 @@ bool lp_name_has_word(const lp_analysis *analysis, uint32_t site, const char *co
 bool lp_is_named_like_waiting(const lp_analysis *analysis, uint32_t site) {
     static const char *const words[] = {"wait", "idle", "sleep", "barrier", NULL};
     return (site != 0 && analysis->process->sites.items[site].flags & LP_SITE_WAIT) ||
-           lp_name_has_word(analysis, site, words);
+           has_word(analysis, site, words);
+}
+
+bool lp_is_named_like_any_wait(const lp_analysis *analysis, uint32_t site) {
+    static const char *const words[] = {"present", "swap",   "acquire", "fence",
+                                        "vsync",   "finish", NULL};
+    return lp_is_named_like_waiting(analysis, site) || has_word(analysis, site, words);
 }
 
 typedef enum evidence {

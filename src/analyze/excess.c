@@ -41,15 +41,18 @@ static void gather_baseline(const lp_analysis *analysis, const lp_track *track,
     for (size_t i = 0; i < count; i++) places[lp_name_of(analysis, rows[i].cause.site)] = 0;
 }
 
-// Of the growth in time, is more due to the number of calls or to the time of each?
+bool lp_is_due_to_calls(double time, double calls, double usual_time, double usual_calls) {
+    const double growth_in_calls = calls / usual_calls;
+    return growth_in_calls > 1 && growth_in_calls * growth_in_calls * usual_time > time;
+}
+
 lp_cause_kind lp_cause_kind_of(const lp_cause *cause) {
     if (cause->site == 0 || cause->usual == LP_ABSENT) return LP_SLOWER_CALLS;
     if (cause->usual_calls == 0) return cause->usual == 0 ? LP_UNUSUAL_CALLS : LP_SLOWER_CALLS;
-    const double growth_in_calls = (double)cause->calls / (double)cause->usual_calls;
-    const bool is_more =
-        growth_in_calls > 1 &&
-        growth_in_calls * growth_in_calls * (double)cause->usual > (double)cause->self;
-    return is_more ? LP_MORE_CALLS : LP_SLOWER_CALLS;
+    return lp_is_due_to_calls((double)cause->self, (double)cause->calls, (double)cause->usual,
+                              (double)cause->usual_calls)
+               ? LP_MORE_CALLS
+               : LP_SLOWER_CALLS;
 }
 
 static int by_self(const void *left, const void *right) {

@@ -143,6 +143,11 @@ static bool fold_sample(lp_analysis *analysis, const lp_gpu_sample *sample, lp_g
     lp_gpu_row *row = row_for(analysis, sample);
     if (!row) return false;
     if (is_counted) count_pass(gpu, row, sample);
+    if (is_counted && frame && analysis->on_pass &&
+        !analysis->on_pass(analysis->slice_user, sample,
+                           (size_t)(frame - gpu->frames.items) -
+                               index_of(analysis, analysis->frames)))
+        return false;
     if (!frame || gpu->causes.count == 0 ||
         analysis->list->frames.items[frame - gpu->frames.items].is_loading)
         return true;
@@ -172,11 +177,16 @@ bool lp_gpu_fold(lp_analysis *analysis, const lp_gpu_batch *batch) {
 
 // ---- Finishing ----
 
+// An imported trace does not say which scopes are passes, so any of a pass's name is.
+static bool is_pass(const lp_analysis *analysis, const lp_site *site) {
+    return site->flags & LP_SITE_PASS || analysis->process->clock == LP_CLOCK_IMPORTED;
+}
+
 static bool is_inside_its_own_pass(const lp_analysis *analysis, const lp_node *node) {
     const uint32_t name = lp_name_of(analysis, node->site);
     while (!node->is_outermost && (node = &analysis->nodes.items[node->parent])->site != 0) {
         const lp_site *site = &analysis->process->sites.items[node->site];
-        if (site->flags & LP_SITE_PASS && site->name == name) return true;
+        if (is_pass(analysis, site) && site->name == name) return true;
     }
     return false;
 }
@@ -185,9 +195,8 @@ static void add_cpu_times(lp_analysis *analysis) {
     for (size_t i = 1; i < analysis->nodes.count; i++) {
         const lp_node *node = &analysis->nodes.items[i];
         const lp_site *site = node->site ? &analysis->process->sites.items[node->site] : NULL;
-        const uint32_t place = site && site->flags & LP_SITE_PASS
-                                   ? lp_map_get(&analysis->gpu.row_places, site->name)
-                                   : 0;
+        const uint32_t place =
+            site && is_pass(analysis, site) ? lp_map_get(&analysis->gpu.row_places, site->name) : 0;
         if (place == 0 || (node->calls == 0 && node->total == 0) ||
             is_inside_its_own_pass(analysis, node))
             continue;

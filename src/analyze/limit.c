@@ -17,10 +17,8 @@ static int64_t usual_gpu_time(const lp_analysis *analysis, const lp_frame *frame
 }
 
 static bool is_waiting_for_gpu(const lp_analysis *analysis, const lp_hitch *hitch) {
-    static const char *const words[] = {"present", "swap",   "acquire", "fence",
-                                        "vsync",   "finish", NULL};
-    const uint32_t site = hitch->causes.count > 0 ? hitch->causes.items[0].site : 0;
-    return lp_is_named_like_waiting(analysis, site) || lp_name_has_word(analysis, site, words);
+    return lp_is_named_like_any_wait(analysis,
+                                     hitch->causes.count > 0 ? hitch->causes.items[0].site : 0);
 }
 
 // A timer runs on while the GPU waits for the rest of its pass from the CPU.

@@ -155,6 +155,8 @@ lp_cause lp_history_take_cause(lp_candidate *row, int64_t unusual_time);
 // excess.c
 bool lp_excess_rank(const lp_analysis *analysis, lp_track *track);
 lp_cause_kind lp_cause_kind_of(const lp_cause *cause);
+/// Of a growth in time, whether more is due to the number of calls than to the time of each.
+bool lp_is_due_to_calls(double time, double calls, double usual_time, double usual_calls);
 int lp_by_excess(const void *left, const void *right);
 
 // pool.c
@@ -168,9 +170,9 @@ void lp_pool_finish(lp_hitch *hitch);
 /// Once all threads are in: decides busy or blocked, and what was waited for.
 void lp_blame(const lp_analysis *analysis, lp_hitch *hitch);
 void lp_causes_truncate(lp_causes *causes, size_t count);
-/// Whatever the letter case. `words` ends with a null.
-bool lp_name_has_word(const lp_analysis *analysis, uint32_t site, const char *const *words);
 bool lp_is_named_like_waiting(const lp_analysis *analysis, uint32_t site);
+/// Also for the GPU or the display.
+bool lp_is_named_like_any_wait(const lp_analysis *analysis, uint32_t site);
 
 // gpu.c
 bool lp_gpu_fold(lp_analysis *analysis, const lp_gpu_batch *batch);

@@ -7,7 +7,7 @@ enum {
     MARKS_PER_BLOCK = 1 << 12,
     NAMES_PER_BLOCK = 1 << 12,
     SAMPLES_PER_BLOCK = 1 << 12,
-    MAX_PENDING_THREADS = 4096,
+    MAX_PENDING_BYTES = 12 << 20, // past which a new thread makes room; each takes 5 KiB or more
 };
 
 // An earlier failure, which may be why a sink stopped, is kept.
@@ -132,6 +132,7 @@ static void release_threads(lp_process_writer *writer) {
     }
     LP_RELEASE(&writer->threads);
     lp_map_release(&writer->thread_places);
+    writer->pending_bytes = 0;
 }
 
 static bool write_all_timelines(lp_process_writer *writer) {
@@ -142,10 +143,16 @@ static bool write_all_timelines(lp_process_writer *writer) {
     return true;
 }
 
+static size_t memory_of(const lp_timeline_encoder *encoder) {
+    size_t bytes = sizeof *encoder;
+    for (size_t tag = 0; tag < LP_SECTION_TAGS; tag++) bytes += encoder->sections.of[tag].capacity;
+    return bytes;
+}
+
 static lp_timeline_encoder *encoder_for(lp_process_writer *writer, const lp_batch *batch) {
     const uint32_t place = lp_map_get(&writer->thread_places, batch->thread.id);
     if (place != 0) return writer->threads.items[place - 1];
-    if (writer->threads.count == MAX_PENDING_THREADS && !write_all_timelines(writer)) return NULL;
+    if (writer->pending_bytes > MAX_PENDING_BYTES && !write_all_timelines(writer)) return NULL;
 
     lp_timeline_encoder *encoder = lapse_alloc(sizeof *encoder);
     if (!encoder || !LP_PUSH(&writer->threads, encoder)) {
@@ -157,6 +164,7 @@ static lp_timeline_encoder *encoder_for(lp_process_writer *writer, const lp_batc
     for (uint32_t depth = 0; depth < batch->open_count; depth++)
         encoder->open[depth] = batch->open[depth];
     lp_timeline_start(encoder);
+    writer->pending_bytes += memory_of(encoder);
     return lp_map_put(&writer->thread_places, batch->thread.id, (uint32_t)writer->threads.count)
                ? encoder
                : NULL;
@@ -167,6 +175,7 @@ static bool take_timeline(void *self, const lp_batch *batch) {
     lp_timeline_encoder *encoder = encoder_for(writer, batch);
     if (!encoder) return out_of_memory(writer);
     encoder->thread = batch->thread;
+    const size_t bytes_before = memory_of(encoder);
 
     for (size_t edge = 0, event = 0; edge < batch->edge_count || event < batch->event_count;) {
         if (encoder->edge_count == EDGES_PER_BLOCK || encoder->event_count == EVENTS_PER_BLOCK) {
@@ -189,6 +198,7 @@ static bool take_timeline(void *self, const lp_batch *batch) {
         if (encoder->sections.has_failed) return out_of_memory(writer);
         edge = stop;
     }
+    writer->pending_bytes += memory_of(encoder) - bytes_before;
     return true;
 }
 

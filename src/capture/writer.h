@@ -28,6 +28,7 @@ typedef struct lp_process_writer {
     uint64_t lost_gpu_samples; ///< Just before those.
     LP_ARRAY(lp_timeline_encoder *) threads;
     lp_map thread_places; ///< From a thread's id to its place in `threads`, plus one.
+    size_t pending_bytes; ///< The memory of `threads`.
 } lp_process_writer;
 
 lp_sink lp_process_writer_sink(lp_process_writer *writer);

@@ -7,20 +7,22 @@ lapse_find(z zlib.h zlib1g-dev REQUIRED)
 # Reading captures and making sense of them. The tests link this too.
 set(reading_sources
     capture/decode.c capture/reader.c
-    analyze/frame_scope.c analyze/outline.c
+    analyze/frame_scope.c analyze/name_pool.c analyze/outline.c
     formats/buffer.c formats/chrome.c formats/findings.c formats/findings_report.c
     formats/json.c formats/lanes.c formats/perfetto.c formats/report_json.c
     formats/report_text.c formats/run.c formats/table.c formats/text.c formats/trace.c
     formats/trace_gpu.c formats/words.c
     import/arrange.c import/chrome_events.c import/chrome_json.c import/chrome_own.c import/import.c
-    import/presentmon.c import/sheet.c import/sheet_writer.c import/stream.c)
+    import/presentmon.c import/sheet.c import/sheet_writer.c import/stream.c
+    judge/budgets.c judge/budgets_report.c judge/change.c judge/comparison.c judge/comparison_json.c
+    judge/comparison_text.c judge/costs.c judge/evidence.c)
 list(TRANSFORM reading_sources PREPEND ../)
 add_library(lapse_reading STATIC ${reading_sources})
 target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zstd lapse_yajl lapse_csv
                                            lapse_z m)
 
-add_executable(lapse_cli export.c folder.c inbox.c input.c main.c options.c record.c remote.c report.c
-                         session.c)
+add_executable(lapse_cli check.c diff.c export.c folder.c inbox.c input.c main.c options.c record.c
+                         remote.c report.c rules.c session.c)
 target_link_libraries(lapse_cli PRIVATE lapse_reading lapse_popt)
 set_target_properties(lapse_cli PROPERTIES OUTPUT_NAME lapse
                                            RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -7,15 +7,20 @@
 
 #include <popt.h>
 
-enum { LP_EXIT_FINE = 0, LP_EXIT_ERROR = 2, LP_EXIT_NO_DATA = 3 };
+enum { LP_EXIT_FINE = 0, LP_EXIT_WORSE = 1, LP_EXIT_ERROR = 2, LP_EXIT_NO_DATA = 3 };
 
 // Each takes its own name as argv[0], and returns the exit status.
 int lp_command_record(int argc, const char **argv);
 int lp_command_report(int argc, const char **argv);
 int lp_command_export(int argc, const char **argv);
+int lp_command_diff(int argc, const char **argv);
+int lp_command_check(int argc, const char **argv);
 
 /// Prints "lapse: ..." on standard error. Always false, for `return lp_say(...)` on failure.
 bool lp_say(const char *format, ...) LP_PRINTF(1);
+
+/// Says so, with the reason for an errno.
+bool lp_cannot_write(const char *path, int error);
 
 /// Parses the options. Null, with a message, if one is wrong. The caller frees the context.
 poptContext lp_parse_options(int argc, const char **argv, const struct poptOption *options,

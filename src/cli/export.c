@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 typedef struct export_job {
     lp_cli_input input;
@@ -61,9 +60,7 @@ static bool write_table(export_job *job) {
         job->write_table(&job->buffer, &run);
         if (has_frames && !job->table)
             lp_say("this table has a row for each frame; --table scopes gives one for each scope");
-        if (job->input.capture.process_count > 1)
-            lp_say("this table is of %s, one of %u processes; see --process",
-                   lp_printable(run.process.name).text, job->input.capture.process_count);
+        lp_input_say_which(&job->input, &run);
         const uint64_t lost =
             run.analysis.lost[LP_LOST_SCOPES] + run.process.refused[LP_REFUSED_SCOPES];
         if (lost > 0)
@@ -96,23 +93,14 @@ static bool write_trace(export_job *job) {
     return is_fine;
 }
 
-static bool cannot_write(const export_job *job, int error) {
-    return lp_say("cannot write %s: %s", lp_printable(job->path).text, strerror(error));
-}
-
 static bool run_export(export_job *job) {
-    struct stat from, to;
-    if (job->input.path && stat(job->input.path, &from) == 0 && stat(job->path, &to) == 0 &&
-        from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
-        return lp_say("the output would replace the capture itself");
-    }
-    if (!lp_output_open(&job->output, job->path, LP_OUTPUT_TYPED)) return cannot_write(job, errno);
+    if (!lp_input_open_output(&job->input, job->path, &job->output)) return false;
     job->buffer.output = &job->output;
     const bool was_read = job->format ? write_trace(job) : write_table(job);
     lp_buffer_flush(&job->buffer);
     const bool is_kept = lp_output_close(&job->output, was_read && job->buffer.error == 0);
     if (was_read && !is_kept)
-        return cannot_write(job, job->buffer.error ? job->buffer.error : errno);
+        return lp_cannot_write(job->path, job->buffer.error ? job->buffer.error : errno);
     if (is_kept && job->input.capture.is_cut)
         lp_say("the capture was cut short; its whole blocks were exported");
     return is_kept;

@@ -27,15 +27,15 @@ static bool has_ending(const FTSENT *entry, const char *const *endings) {
     return *endings != NULL;
 }
 
-static bool add_path(lp_folder *folder, const FTSENT *entry) {
-    char *copy = lapse_alloc(entry->fts_pathlen + 1U);
-    if (copy && LP_PUSH(&folder->paths, memcpy(copy, entry->fts_path, entry->fts_pathlen)))
-        return true;
+static bool add_path(lp_folder *folder, const char *path) {
+    char *copy = lapse_alloc(strlen(path) + 1);
+    if (copy && LP_PUSH(&folder->paths, memcpy(copy, path, strlen(path) + 1))) return true;
     lapse_free(copy);
     return lp_say("out of memory");
 }
 
-bool lp_folder_list(lp_folder *folder, const char *path, const char *const *endings) {
+// What is not hidden, and has one of `endings` in any letter case.
+static bool list(lp_folder *folder, const char *path, const char *const *endings) {
     FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
                          by_name);
     bool is_fine = walk || lp_say("%s: %s", lp_printable(path).text, strerror(errno));
@@ -53,11 +53,22 @@ bool lp_folder_list(lp_folder *folder, const char *path, const char *const *endi
             is_fine = entry->fts_level > 0;
         } else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
                    has_ending(entry, endings)) {
-            is_fine = add_path(folder, entry);
+            is_fine = add_path(folder, entry->fts_path);
         }
     }
     if (walk) fts_close(walk);
     return is_fine;
+}
+
+bool lp_folder_list_runs(lp_folder *folder, const char *path) {
+    if (!lp_is_folder(path)) return add_path(folder, path);
+    if (!list(folder, path, (const char *[]){".lapse", NULL}) ||
+        (folder->paths.count == 0 &&
+         !list(folder, path, (const char *[]){".json", ".gz", ".csv", NULL})))
+        return false;
+    if (folder->paths.count == 0)
+        lp_say("%s has no .lapse files, and no .json, .gz or .csv", lp_printable(path).text);
+    return true;
 }
 
 void lp_folder_release(lp_folder *folder) {

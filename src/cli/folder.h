@@ -13,10 +13,10 @@ typedef struct lp_folder {
 /// `path` may be null.
 bool lp_is_folder(const char *path);
 
-/// Lists what is not hidden and ends in one of `endings`, whatever the case, also in the folders
-/// inside. `endings` ends with a null. On failure, prints a message. Release a zeroed `folder`
-/// whatever the result.
-bool lp_folder_list(lp_folder *folder, const char *path, const char *const *endings);
+/// Lists a folder's captures, also in the folders inside, or if it has none, its files to import.
+/// Anything but a folder is a list of itself. It says so on failure, and if there are none. Release
+/// a zeroed `folder` whatever the result.
+bool lp_folder_list_runs(lp_folder *folder, const char *path);
 void lp_folder_release(lp_folder *folder);
 
 #endif

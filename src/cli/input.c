@@ -65,7 +65,7 @@ static bool parse_frames(char *text, lp_query *query) {
            lp_say("--frames ends before it starts");
 }
 
-static bool parse_query(lp_cli_input *input) {
+bool lp_input_parse_query(lp_cli_input *input) {
     lp_query *query = &input->query;
     query->has_unmarked_frames = input->frame_scope != NULL;
     if (input->frame && input->frames) return lp_say("give either --frame or --frames");
@@ -180,7 +180,7 @@ bool lp_input_parse(lp_cli_input *input, poptContext context) {
     if (!input->path == !input->pid || poptPeekArg(context))
         return lp_say("give one capture file, or --pid. See %s --help.",
                       poptGetInvocationName(context));
-    return parse_query(input);
+    return lp_input_parse_query(input);
 }
 
 bool lp_input_open(lp_cli_input *input) {
@@ -252,15 +252,20 @@ static bool frame_by_scope(const lp_cli_input *input, lp_run *run) {
     while (name < run->process.sites.count &&
            strcmp(input->frame_scope, lp_process_text(&run->process, name)) != 0)
         name++;
-    if (name >= run->process.sites.count)
-        return lp_say("there is no scope or mark \"%s\"", lp_printable(input->frame_scope).text);
+    if (name >= run->process.sites.count) {
+        lp_suggestion nearest = {.typed = input->frame_scope};
+        for (name = LP_NAME_BLANK + 1; name < run->process.sites.count; name++)
+            lp_suggest(&nearest, lp_process_text(&run->process, name));
+        return lp_say("there is no scope or mark \"%s\".%s", lp_printable(input->frame_scope).text,
+                      lp_did_you_mean(&nearest).text);
+    }
     if (!lp_run_frame_by_scope(run, name)) return lp_input_fail(input);
     return run->stream->list.frames.count > 0 ||
            lp_say("\"%s\" never starts twice on one thread, so it makes no frames",
                   lp_printable(input->frame_scope).text);
 }
 
-static bool check_range(const lp_cli_input *input, const lp_run *run) {
+bool lp_input_check_range(const lp_cli_input *input, const lp_run *run) {
     const lp_frame_list *list = &run->stream->list;
     const bool asks_for_frames = input->frame || input->frames;
     if (list->frames.count == 0) {
@@ -277,15 +282,44 @@ static bool check_range(const lp_cli_input *input, const lp_run *run) {
                   lp_exact_ms(LP_LAST(&list->frames).end - list->frames.items[first].begin).text);
 }
 
-bool lp_input_analyse(lp_cli_input *input, uint32_t number, lp_run *run) {
+bool lp_input_load(lp_cli_input *input, uint32_t number, lp_run *run) {
     *run = (lp_run){.capture = &input->capture, .number = number, .is_running = input->is_running};
     if (!lp_run_load(run)) return lp_input_fail(input);
     if (input->stream && !choose_stream(input, run)) return false;
-    if (input->frame_scope && !frame_by_scope(input, run)) return false;
-    return (lp_run_analyse(run, input->query) || lp_input_fail(input)) && check_range(input, run);
+    return !input->frame_scope || frame_by_scope(input, run);
+}
+
+bool lp_input_analyse(lp_cli_input *input, uint32_t number, lp_run *run) {
+    return lp_input_load(input, number, run) &&
+           (lp_run_analyse(run, input->query) || lp_input_fail(input)) &&
+           lp_input_check_range(input, run);
 }
 
 bool lp_input_analyse_chosen(lp_cli_input *input, lp_run *run) {
     uint32_t number = 0;
     return lp_input_choose_process(input, &number) && lp_input_analyse(input, number, run);
+}
+
+void lp_input_say_which(const lp_cli_input *input, const lp_run *run) {
+    if (input->capture.process_count > 1 && !input->process)
+        lp_say("%s has %" PRIu32 " %s. This takes %s; see --process.",
+               lp_printable(input->name).text, input->capture.process_count,
+               lp_processes_word(&run->process), lp_printable(run->process.name).text);
+}
+
+// ---- Writing ----
+
+bool lp_input_open_output(const lp_cli_input *input, const char *path, lp_output *output) {
+    struct stat from, to;
+    if (input->path && stat(input->path, &from) == 0 && stat(path, &to) == 0 &&
+        from.st_dev == to.st_dev && from.st_ino == to.st_ino)
+        return lp_say("the output would replace the capture itself");
+    return lp_output_open(output, path, LP_OUTPUT_TYPED) || lp_cannot_write(path, errno);
+}
+
+bool lp_input_save(const lp_cli_input *input, const char *path, const char *bytes, size_t count) {
+    lp_output output;
+    return lp_input_open_output(input, path, &output) &&
+           (lp_output_close(&output, lp_output_write(&output, bytes, count)) ||
+            lp_cannot_write(path, errno));
 }

@@ -5,11 +5,12 @@
 
 #include "cli/cli.h"
 #include "formats/run.h"
+#include "platform/files.h"
 
 /// The options as typed, and what was opened.
 typedef struct lp_cli_input {
     char *pid, *process, *stream, *frame_scope, *frames, *frame, *warmup, *budget;
-    struct poptOption source_options[5], range_options[5];
+    struct poptOption source_options[5], range_options[5]; ///< --pid and --frame come first.
 
     const char *path;                 ///< Null with --pid.
     char name[LP_MAX_TEXT_BYTES + 1]; ///< For messages.
@@ -25,7 +26,10 @@ void lp_input_release(lp_cli_input *input);
 
 // On failure, each of these has printed a message.
 
-/// Checks the options, and takes the context's one argument.
+/// Checks the options.
+bool lp_input_parse_query(lp_cli_input *input);
+
+/// That, and takes the context's one argument.
 bool lp_input_parse(lp_cli_input *input, poptContext context);
 
 /// Opens that file, or takes a snapshot of --pid.
@@ -37,11 +41,26 @@ bool lp_input_open_file(lp_cli_input *input, const char *path);
 /// The process that --process names, or else the one with most frames.
 bool lp_input_choose_process(lp_cli_input *input, uint32_t *number);
 
-/// Loads and analyses one process. The caller releases `run`, whatever the result.
+/// Loads one process, and chooses its frames. The caller releases `run`, whatever the result.
+bool lp_input_load(lp_cli_input *input, uint32_t number, lp_run *run);
+
+/// After the analysis: whether the options left any frames.
+bool lp_input_check_range(const lp_cli_input *input, const lp_run *run);
+
+/// Those two, with the analysis between.
 bool lp_input_analyse(lp_cli_input *input, uint32_t number, lp_run *run);
 
-/// Both of those.
+/// The same for the process that is chosen.
 bool lp_input_analyse_chosen(lp_cli_input *input, lp_run *run);
+
+/// Says which process was taken, if there were several and no option named one.
+void lp_input_say_which(const lp_cli_input *input, const lp_run *run);
+
+/// Opens a file to write, unless it is the input itself.
+bool lp_input_open_output(const lp_cli_input *input, const char *path, lp_output *output);
+
+/// Writes a whole file in that way. On failure, an earlier one stays as it was.
+bool lp_input_save(const lp_cli_input *input, const char *path, const char *bytes, size_t count);
 
 /// Prints the capture's error.
 bool lp_input_fail(const lp_cli_input *input);

@@ -18,6 +18,10 @@ static const struct {
      lp_command_report},
     {"export", "lapse export",
      "Convert a capture for Perfetto, Chrome's trace viewer or a spreadsheet", lp_command_export},
+    {"diff", "lapse diff",
+     "Compare two runs or folders of runs, and name the scope that got slower", lp_command_diff},
+    {"check", "lapse check",
+     "Hold a run to budgets for frames, hitches, scopes, passes and counters", lp_command_check},
 };
 
 // In place of src/keep/environment.c, which would take the files that are meant for a program.

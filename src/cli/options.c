@@ -17,6 +17,10 @@ bool lp_say(const char *format, ...) {
     return false;
 }
 
+bool lp_cannot_write(const char *path, int error) {
+    return lp_say("cannot write %s: %s", lp_printable(path).text, strerror(error));
+}
+
 poptContext lp_parse_options(int argc, const char **argv, const struct poptOption *options,
                              const char *usage, unsigned flags) {
     poptContext context =
@@ -33,6 +37,9 @@ poptContext lp_parse_options(int argc, const char **argv, const struct poptOptio
 static void
 free_strings(const struct poptOption *options) { // NOLINT(misc-no-recursion): tables nest.
     for (const struct poptOption *option = options; option->longName || option->arg; option++) {
+        char **list = option->argInfo == POPT_ARG_ARGV ? *(char ***)option->arg : NULL;
+        for (char **item = list; item && *item; item++) free(*item);
+        free(list);
         if (option->argInfo == POPT_ARG_STRING) free(*(char **)option->arg);
         if (option->argInfo == POPT_ARG_INCLUDE_TABLE) free_strings(option->arg);
     }

@@ -42,15 +42,13 @@ static int report_on_folder(report_job *job) {
     lp_findings findings = {0};
     bool is_fine = !(job->shows_tree || input->frame || input->frames) ||
                    lp_say("--tree, --frame and --frames are for one capture, not a folder");
-    is_fine = is_fine && lp_folder_list(&folder, input->path, (const char *[]){".lapse", NULL}) &&
+    is_fine = is_fine && lp_folder_list_runs(&folder, input->path) &&
               (find_in(input, &folder, &findings) || lp_say("out of memory")) &&
               (findings.captures > 0 || findings.unreadable == 0);
     if (is_fine && job->as_json)
         is_fine = lp_findings_print_json(stdout, &findings) || lp_say("out of memory");
     if (is_fine && !job->as_json && findings.captures > 0)
         lp_findings_print(stdout, &findings, job->shows_all);
-    if (is_fine && findings.captures == 0)
-        lp_say("%s has no .lapse files", lp_printable(input->path).text);
     const int status = !is_fine                 ? LP_EXIT_ERROR
                        : findings.captures == 0 ? LP_EXIT_NO_DATA
                                                 : LP_EXIT_FINE;

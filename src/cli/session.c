@@ -22,10 +22,10 @@ bool lp_session_start(lp_session *session, const char *path, int64_t longest_pau
                             .longest_pause = longest_pause};
     session->next_flush = session->began + FLUSH_INTERVAL_NS;
     if (!lp_output_open(&session->output, path, LP_OUTPUT_TYPED))
-        return lp_say("cannot write %s: %s", lp_printable(path).text, strerror(errno));
+        return lp_cannot_write(path, errno);
     session->blocks = lp_block_writer_create(&session->output);
     if (session->blocks && session->blocks->result == LAPSE_OK) return true;
-    lp_say("cannot write %s: %s", lp_printable(path).text, strerror(errno));
+    lp_cannot_write(path, errno);
     if (session->blocks) lp_block_writer_finish(session->blocks);
     return lp_output_close(&session->output, false);
 }

@@ -98,8 +98,8 @@ static void print_heading(const page *to) {
     if (to->run->capture->process_count > 1) {
         fprintf(to->out,
                 "This is one of %" PRIu32
-                " processes: by default, the one with most frames. See --process.\n",
-                to->run->capture->process_count);
+                " %s: by default, the one with most frames. See --process.\n",
+                to->run->capture->process_count, lp_processes_word(process));
     }
     if (lp_clock_terms[process->clock].phrase)
         fprintf(to->out, "Clock: %s.\n", lp_clock_terms[process->clock].phrase);

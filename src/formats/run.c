@@ -2,7 +2,7 @@
 
 #include "analyze/frame_scope.h"
 
-static bool out_of_memory(lp_run *run) {
+bool lp_run_out_of_memory(lp_run *run) {
     run->capture->error = (lp_capture_error){.what = "out of memory"};
     return false;
 }
@@ -20,7 +20,7 @@ static bool read_into(lp_run *run, int64_t from, int64_t to, lp_sink sink) {
 }
 
 bool lp_run_load(lp_run *run) {
-    if (!LP_EXTEND(&run->streams, 1)) return out_of_memory(run);
+    if (!LP_EXTEND(&run->streams, 1)) return lp_run_out_of_memory(run);
     if (!lp_capture_describe(run->capture, run->number, &run->process) ||
         !read_into(run, 0, INT64_MAX, (lp_sink){.self = run, .frames = take_frames})) {
         return false;
@@ -35,7 +35,7 @@ bool lp_run_load(lp_run *run) {
 }
 
 bool lp_run_frame_by_scope(lp_run *run, uint32_t name) {
-    if (!LP_EXTEND(&run->streams, run->streams.count + 1)) return out_of_memory(run);
+    if (!LP_EXTEND(&run->streams, run->streams.count + 1)) return lp_run_out_of_memory(run);
     lp_frame_scope finder = {.process = &run->process, .name = name};
     const bool was_read = read_into(run, 0, INT64_MAX, lp_frame_scope_sink(&finder));
     lp_frame_scope_finish(&finder);
@@ -47,10 +47,10 @@ bool lp_run_frame_by_scope(lp_run *run, uint32_t name) {
 bool lp_run_analyse(lp_run *run, lp_query query) {
     lp_analysis *analysis = &run->analysis;
     if (!lp_analysis_start(analysis, &run->process, &run->stream->list, query))
-        return out_of_memory(run);
+        return lp_run_out_of_memory(run);
     if (!read_into(run, analysis->read_from, analysis->to, lp_analysis_sink(analysis)))
         return false;
-    return lp_analysis_finish(analysis) || out_of_memory(run);
+    return lp_analysis_finish(analysis) || lp_run_out_of_memory(run);
 }
 
 const lp_thread_row *lp_run_main_thread(const lp_run *run) {

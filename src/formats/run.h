@@ -35,6 +35,9 @@ bool lp_run_analyse(lp_run *run, lp_query query);
 /// The thread that marked the last frame, or else the first that has a scope open. May be null.
 const lp_thread_row *lp_run_main_thread(const lp_run *run);
 
+/// Sets that error. Always false.
+bool lp_run_out_of_memory(lp_run *run);
+
 void lp_run_release(lp_run *run);
 
 #endif

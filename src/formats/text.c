@@ -1,5 +1,6 @@
 #include "formats/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <wchar.h>
@@ -81,6 +82,38 @@ int lp_columns(const char *printable) {
         columns += width_of(character);
     }
     return columns;
+}
+
+// Edits between their starts, whatever the case.
+static size_t distance_between(const char *a, const char *b) {
+    enum { COMPARED = 48 };
+    const size_t a_length = strnlen(a, COMPARED), b_length = strnlen(b, COMPARED);
+    size_t row[COMPARED + 1];
+    for (size_t j = 0; j <= b_length; j++) row[j] = j;
+    for (size_t i = 0; i < a_length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < b_length; j++) {
+            const size_t replaced = diagonal + (tolower((uint8_t)a[i]) != tolower((uint8_t)b[j]));
+            diagonal = row[j + 1];
+            row[j + 1] = LP_MIN(replaced, LP_MIN(row[j], diagonal) + 1);
+        }
+    }
+    return row[b_length];
+}
+
+void lp_suggest(lp_suggestion *suggestion, const char *name) {
+    size_t distance = distance_between(suggestion->typed, name);
+    if (strcasestr(name, suggestion->typed)) distance = LP_MIN(distance, 2);
+    if (!suggestion->nearest || distance < suggestion->distance)
+        suggestion->nearest = name, suggestion->distance = distance;
+}
+
+lp_text lp_did_you_mean(const lp_suggestion *suggestion) {
+    lp_text result = {""};
+    if (suggestion->nearest)
+        snprintf(result.text, sizeof result.text, " Did you mean \"%.3000s\"?",
+                 lp_printable(suggestion->nearest).text);
+    return result;
 }
 
 lp_number lp_exact_ms(int64_t ns) {

@@ -28,6 +28,17 @@ int lp_columns(const char *printable);
 /// "  game.c:12", or nothing for an empty `file`.
 lp_text lp_place_of(const char *file, uint32_t line);
 
+/// Finds the name that is nearest to one that does not exist. Set `typed`, and zero the rest.
+typedef struct lp_suggestion {
+    const char *typed, *nearest;
+    size_t distance;
+} lp_suggestion;
+
+/// It borrows `name`.
+void lp_suggest(lp_suggestion *suggestion, const char *name);
+/// A sentence that starts with a space, or nothing if no name was offered.
+lp_text lp_did_you_mean(const lp_suggestion *suggestion);
+
 // Numbers as text.
 
 typedef struct lp_number {

@@ -110,6 +110,12 @@ lp_rule lp_hitch_rule(int64_t budget) {
     return rule;
 }
 
+const char *lp_processes_word(const lp_process *process) {
+    const bool is_of_presents = process->origin.kind == LP_ORIGIN_IMPORT &&
+                                strcmp(process->origin.reason, LP_FROM_PRESENTMON) == 0;
+    return is_of_presents ? "swap chains" : "processes";
+}
+
 const char *lp_scope_name(const lp_process *process, uint32_t site) {
     return site ? lp_process_text(process, site) : "(outside any scope)";
 }

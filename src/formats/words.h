@@ -42,6 +42,9 @@ typedef struct lp_rule {
 /// What makes a frame a hitch, given the query's budget.
 lp_rule lp_hitch_rule(int64_t budget);
 
+/// What a capture with this one has several of.
+const char *lp_processes_word(const lp_process *process);
+
 /// A site's name as the program gave it, or the name of the row for time outside any scope.
 const char *lp_scope_name(const lp_process *process, uint32_t site);
 /// A stream's name as the program gave it, or that of the default stream.

@@ -75,34 +75,37 @@ static bool join_links(lp_sheet *sheet) {
 
 // ---- Sorting ----
 
-LP_INLINE bool is_before(const lp_item *a, const lp_item *b, bool by_nesting) {
-    if (a->time != b->time || !by_nesting) return a->time < b->time;
+// What goes first at one time. lapse's own slices are in the program's order, which is the only one
+// that is right for those without length.
+typedef enum tie_rule { AS_WRITTEN, SLICES_FIRST, LONGEST_FIRST } tie_rule;
+
+LP_INLINE bool is_before(const lp_item *a, const lp_item *b, tie_rule ties) {
+    if (a->time != b->time || ties == AS_WRITTEN) return a->time < b->time;
     if (a->kind > LP_ITEM_SLICE || b->kind > LP_ITEM_SLICE) return a->kind <= LP_ITEM_SLICE;
-    if (a->end != b->end) return a->end > b->end;
-    return a->depth != b->depth ? a->depth < b->depth : a->kind < b->kind;
+    if (ties == SLICES_FIRST) return false;
+    return a->end != b->end ? a->end > b->end : a->kind < b->kind;
 }
 
 // Unlike qsort, it keeps the file's order among equals, needs only half as much memory again, and
 // does little to what is nearly sorted.
 static void merge_sort(lp_item *items, size_t count, lp_item *spare,
-                       bool by_nesting) { // NOLINT(misc-no-recursion)
+                       tie_rule ties) { // NOLINT(misc-no-recursion)
     if (count < 2) return;
     const size_t half = count / 2;
-    merge_sort(items, half, spare, by_nesting);
-    merge_sort(items + half, count - half, spare, by_nesting);
+    merge_sort(items, half, spare, ties);
+    merge_sort(items + half, count - half, spare, ties);
     size_t to = half;
-    while (to > 0 && is_before(&items[half], &items[to - 1], by_nesting)) to--;
+    while (to > 0 && is_before(&items[half], &items[to - 1], ties)) to--;
     const size_t moved = half - to;
     if (moved > 0) memcpy(spare, items + to, moved * sizeof *items);
     for (size_t left = 0, right = half; left < moved;)
-        items[to++] = right < count && is_before(&items[right], &spare[left], by_nesting)
-                          ? items[right++]
-                          : spare[left++];
+        items[to++] = right < count && is_before(&items[right], &spare[left], ties) ? items[right++]
+                                                                                    : spare[left++];
 }
 
-static bool sort_items(lp_items *items, bool by_nesting) {
+static bool sort_items(lp_items *items, tie_rule ties) {
     lp_item *spare = lapse_realloc(NULL, (items->count / 2 + 1) * sizeof *spare);
-    if (spare) merge_sort(items->items, items->count, spare, by_nesting);
+    if (spare) merge_sort(items->items, items->count, spare, ties);
     lapse_free(spare);
     return spare != NULL;
 }
@@ -165,7 +168,7 @@ static bool pair_begins_and_ends(lp_sheet *sheet, uint32_t index) {
     pairing self = {sheet, index, &thread->items,
                     .spare_ends = thread->ends - LP_MIN(thread->begins, thread->ends)};
     lp_item *items = thread->items.items;
-    bool is_fine = sort_items(&thread->items, false);
+    bool is_fine = sort_items(&thread->items, AS_WRITTEN);
     for (size_t i = 0; i < thread->items.count && is_fine; i++) {
         if (items[i].kind == LP_ITEM_BEGIN) is_fine = LP_PUSH(&self.open, i);
         if (items[i].kind == LP_ITEM_END) is_fine = take_end(&self, i);
@@ -186,7 +189,9 @@ bool lp_sheet_arrange(lp_sheet *sheet) {
     for (uint32_t i = 0; i < sheet->threads.count; i++) {
         lp_sheet_thread *thread = &sheet->threads.items[i];
         if ((thread->begins + thread->ends > 0 && !pair_begins_and_ends(sheet, i)) ||
-            !sort_items(&thread->items, true))
+            !sort_items(&thread->items, sheet->processes.items[thread->process].is_lapses
+                                            ? SLICES_FIRST
+                                            : LONGEST_FIRST))
             return lp_import_out_of_memory(sheet->import);
     }
     return true;

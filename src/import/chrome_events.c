@@ -100,7 +100,7 @@ static void describe(lp_sheet *sheet, const lp_chrome_event *event, lp_item *ite
     for (const lp_arg *arg = event->args; arg < event->args + event->arg_count; arg++) {
         int64_t depth;
         if (lp_token_is(arg->key, "depth") && lp_read_decimal(arg->value, 0, &depth)) {
-            item->depth = (uint8_t)depth;
+            item->depth = sheet->processes.items[event->process].is_lapses ? (uint8_t)depth : 0;
         } else if (lp_token_is(arg->key, "number")) {
             has_number = lp_read_real(arg->value, &number);
         } else if (arg->is_text && lp_token_is(arg->key, "incomplete")) {

@@ -168,7 +168,7 @@ static bool take_loss(lp_sheet *sheet, const lp_chrome_event *event) {
 // They belong to no thread, so they go to the process's first.
 static bool take_span(lp_sheet *sheet, const lp_chrome_event *event) {
     const uint32_t name = lp_name_pool_add(&sheet->names, event->fields[LP_FIELD_NAME]),
-                   host = sheet->processes.items[event->process].host;
+                   host = sheet->processes.items[event->process].first_thread;
     uint32_t site = 0;
     for (const char *const *key = (const char *[]){"tree", "parent", NULL}; *key; key++) {
         const uint32_t around = name_arg(sheet, event, *key);

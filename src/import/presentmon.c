@@ -310,7 +310,7 @@ static uint8_t find_separator(table *csv, lp_stream_in *in) {
 
 static bool import_table(table *csv, lp_stream_in *in) {
     const uint8_t separator = find_separator(csv, in);
-    *csv = (table){in->import, .origin = {LP_ORIGIN_IMPORT, .reason = "PresentMon CSV"}};
+    *csv = (table){in->import, .origin = {LP_ORIGIN_IMPORT, .reason = LP_FROM_PRESENTMON}};
     if (separator == 0)
         return lp_import_fail(in->import,
                               "not a lapse capture, nor JSON that starts with { or [, nor "

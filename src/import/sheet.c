@@ -30,6 +30,8 @@ uint32_t lp_sheet_thread_for(lp_sheet *sheet, uint32_t process, int64_t id) {
     if (sheet->threads.count == MAX_THREADS)
         return lp_import_fail(sheet->import, "it is over the limit of 262,144 threads");
     const uint32_t place = (uint32_t)sheet->threads.count + 1;
+    lp_sheet_process *owner = &sheet->processes.items[process];
+    if (owner->first_thread == 0 && id != 0) owner->first_thread = place;
     const bool has_memory = LP_PUSH(&sheet->threads, (lp_sheet_thread){process, .id = id}) &&
                             lp_map_put(&sheet->thread_places, key, place);
     return has_memory ? place : lp_import_out_of_memory(sheet->import);

@@ -22,7 +22,6 @@ typedef enum lp_item_kind {
     LP_ITEM_FLOW_END,
     LP_ITEM_HOT,  ///< Its note's number is its calls.
     LP_ITEM_LOSS, ///< Its note's number is the count, and its depth the kind.
-
 } lp_item_kind;
 
 enum { LP_NOTE_MASK = (1 << 29) - 1 };
@@ -73,8 +72,9 @@ typedef struct lp_sheet_extras {
 typedef struct lp_sheet_process {
     int64_t id;
     uint32_t name;
-    uint32_t host;  ///< The thread, plus one, for events that name none.
-    bool is_lapses; ///< lapse exported it.
+    uint32_t host;         ///< The thread, plus one, for events that name none.
+    uint32_t first_thread; ///< Plus one.
+    bool is_lapses;        ///< lapse exported it.
     lp_sheet_extras *extras;
 } lp_sheet_process;
 

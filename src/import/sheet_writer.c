@@ -2,6 +2,8 @@
 
 #include "import/sheet.h"
 
+#include "formats/text.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -66,8 +68,12 @@ static void end_innermost(sheet_writer *out, int64_t time) {
     add_edge(out, LP_EDGE_END | out->stack[--out->depth].end_flags, time);
 }
 
-static void end_until(sheet_writer *out, int64_t time) {
-    while (out->depth > 0 && out->stack[out->depth - 1].end <= time)
+// Of those that end just then, `kept` levels stay open.
+static void end_until(sheet_writer *out, int64_t time, uint32_t kept) {
+    while (out->depth > 0 &&
+           out->stack[out->depth - 1].end +
+                   (out->depth <= kept && out->stack[out->depth - 1].end == time) <=
+               time)
         end_innermost(out, out->stack[out->depth - 1].end);
 }
 
@@ -146,7 +152,8 @@ static bool write_lane(sheet_writer *out, lp_items *items, bool is_last) {
         lp_item item = items->items[i];
         if (LP_MAX(out->edge_count, out->event_count) >= BATCH_ITEMS && !flush_batch(out))
             return false;
-        end_until(out, item.time);
+        end_until(out, item.time,
+                  item.kind <= LP_ITEM_SLICE && item.end == item.time ? item.depth : 0);
         if (item.kind > LP_ITEM_SLICE) {
             add_event(out, event_of(out, &item));
         } else if (fit_in(out, &item)) {
@@ -159,7 +166,7 @@ static bool write_lane(sheet_writer *out, lp_items *items, bool is_last) {
         }
     }
     items->count = left;
-    end_until(out, LP_NEVER - 1);
+    end_until(out, LP_NEVER - 1, 0);
     return flush_batch(out);
 }
 
@@ -310,8 +317,8 @@ bool lp_sheet_write(lp_sheet *sheet) {
         const int length = snprintf(out->origin.reason, sizeof out->origin.reason, "Chrome JSON");
         if (sheet->left_out > 0)
             snprintf(out->origin.reason + length, sizeof out->origin.reason - (size_t)length,
-                     ", without %" PRIu64 " events of kinds that lapse has no use for",
-                     sheet->left_out);
+                     ", without %" PRIu64 " event%s that lapse has no use for", sheet->left_out,
+                     lp_plural(sheet->left_out));
         is_fine = write_all(out, threads);
         lp_map_release(&out->name_counts);
     }

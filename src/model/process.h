@@ -104,6 +104,9 @@ typedef enum lp_origin_kind {
 
 enum { LP_REASON_BYTES = 128 };
 
+/// The reason of an import in which each process stands for a swap chain.
+#define LP_FROM_PRESENTMON "PresentMon CSV"
+
 /// Why a program saved a capture by itself, and which part of the run that holds.
 typedef struct lp_origin {
     lp_origin_kind kind;

@@ -78,12 +78,20 @@ void lp_pages_unmap(void *pages, size_t bytes) {
     munmap(pages, bytes);
 }
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): LeakSanitizer's own
-// name.
+void *lp_pages_resize(void *pages, size_t bytes, size_t new_bytes) {
+    void *moved = mremap(pages, bytes, new_bytes, MREMAP_MAYMOVE);
+    return moved == MAP_FAILED ? NULL : moved;
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): LeakSanitizer's.
 __attribute__((weak)) void __lsan_ignore_object(const void *block);
 
+bool lp_has_leak_checker(void) {
+    return __lsan_ignore_object != NULL;
+}
+
 void *lp_keep_for_ever(void *block) {
-    if (block && __lsan_ignore_object) __lsan_ignore_object(block);
+    if (block && lp_has_leak_checker()) __lsan_ignore_object(block);
     return block;
 }
 

@@ -27,6 +27,11 @@ enum { LP_GRANULE = 64 * 1024 };
 /// Zeroed private memory that bypasses malloc, which may itself be instrumented. Null on failure.
 void *lp_pages_map(size_t bytes);
 void lp_pages_unmap(void *pages, size_t bytes);
+/// They may move. On failure they stay as they were, and the result is null.
+void *lp_pages_resize(void *pages, size_t bytes, size_t new_bytes);
+
+/// Whether a leak checker is at work, which looks for pointers only in the heap.
+bool lp_has_leak_checker(void);
 
 /// Tells leak checkers that a block of the heap, and all that it points to, is meant to stay.
 void *lp_keep_for_ever(void *block);

@@ -1,5 +1,5 @@
 # With LAPSE_FUZZ they are libFuzzer's. Otherwise they are tests, which replay what that has found.
-foreach(target arena capture)
+foreach(target arena capture import)
   add_executable(fuzz_${target} ${target}.c sample.c ../support/reading.c)
   target_include_directories(fuzz_${target} PRIVATE ..)
   target_link_libraries(fuzz_${target} PRIVATE lapse_reading Threads::Threads)

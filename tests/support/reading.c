@@ -4,6 +4,8 @@
 #include "formats/report.h"
 #include "formats/table.h"
 #include "formats/trace.h"
+#include "judge/budgets.h"
+#include "judge/comparison.h"
 
 #include <unistd.h>
 
@@ -34,6 +36,41 @@ static void write_everything(const lp_run *run, uint32_t variant) {
     fclose(out);
 }
 
+// It compares the run with itself, which can be no regression.
+static void judge(lp_run *run, uint32_t variant) {
+    static lp_budget rules[5];
+    lp_budgets budgets = {rules, LP_COUNT(rules), 0};
+    const lp_subject subjects[] = {LP_OF_HITCHES, LP_OF_SCOPE, LP_OF_SCOPE_CALLS, LP_OF_PASS,
+                                   LP_OF_COUNTER};
+    for (size_t i = 0; i < budgets.count; i++) {
+        rules[i] =
+            (lp_budget){.subject = subjects[i], .statistic = variant % 2 ? LP_MEAN : LP_MOST};
+        if (run->process.sites.count > 1)
+            snprintf(
+                rules[i].name, sizeof rules[i].name, "%s",
+                lp_process_text(&run->process,
+                                1 + (uint32_t)((variant + i) % (run->process.sites.count - 1))));
+    }
+    lp_costs costs = {.takes_blocks = true};
+    lp_comparison comparison = {&costs, {"base", "new"}, .thresholds = {0.05, 0.005}};
+    FILE *out = fopen("/dev/null", "w");
+    bool is_read = true;
+    for (int step = 0; step <= LP_SIDES && is_read; step++) {
+        lp_analysis_release(&run->analysis);
+        run->analysis = (lp_analysis){0};
+        is_read = step < LP_SIDES ? lp_costs_add(&costs, (lp_side)step, run, (lp_query){0})
+                                  : lp_budgets_check(&budgets, run, (lp_query){0});
+    }
+    if (!out || (is_read && (!lp_compare(&comparison) || comparison.verdict == LP_REGRESSED)))
+        abort();
+    if (is_read)
+        lp_comparison_print(out, &comparison, (lp_markup)(variant % 2), true),
+            lp_budgets_print(out, &budgets);
+    fclose(out);
+    lp_comparison_release(&comparison);
+    lp_costs_release(&costs);
+}
+
 int64_t read_everything(int file, lp_capture *capture, const char *name, uint32_t variant) {
     *capture = (lp_capture){0};
     lp_run run = {.capture = capture};
@@ -48,6 +85,7 @@ int64_t read_everything(int file, lp_capture *capture, const char *name, uint32_
                 calls = (int64_t)row->calls;
         }
         write_everything(&run, variant);
+        if (variant % 3 == 0) judge(&run, variant / 3);
     }
     lp_run_release(&run);
     lp_capture_release(capture);

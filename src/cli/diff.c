@@ -1,0 +1,108 @@
+#include "cli/folder.h"
+#include "cli/input.h"
+#include "formats/text.h"
+#include "judge/comparison.h"
+
+typedef struct diff_job {
+    lp_cli_input input;
+    int as_json, as_markdown, shows_all;
+    char *threshold, *frame_threshold;
+    lp_folder sides[LP_SIDES];
+    lp_costs costs;
+    lp_comparison comparison;
+} diff_job;
+
+static bool parse_percent(const char *option, const char *text, double *part) {
+    if (!text) return true;
+    char *end;
+    *part = strtod(text, &end) / 100;
+    const bool is_number = end != text && end[strspn(end, " %")] == '\0';
+    return (is_number && *part >= 0 && isfinite(*part)) ||
+           lp_say("%s needs a percentage such as 5%%, not \"%s\"", option, lp_printable(text).text);
+}
+
+static bool parse(diff_job *job, poptContext context) {
+    lp_comparison *comparison = &job->comparison;
+    *comparison = (lp_comparison){&job->costs, .thresholds = {0.05, 0.005}};
+    for (lp_side side = 0; side < LP_SIDES; side++) comparison->paths[side] = poptGetArg(context);
+    if (!comparison->paths[LP_NEW] || poptPeekArg(context))
+        return lp_say("give BASE and NEW, each a file or a folder of runs. See lapse diff --help.");
+    if (job->as_json && job->as_markdown) return lp_say("give either --json or --markdown");
+    return parse_percent("--threshold", job->threshold, &comparison->thresholds.of_itself) &&
+           parse_percent("--frame-threshold", job->frame_threshold,
+                         &comparison->thresholds.of_frame) &&
+           lp_input_parse_query(&job->input);
+}
+
+static bool list_side(diff_job *job, lp_side side) {
+    const char *path = job->comparison.paths[side];
+    return lp_folder_list_runs(&job->sides[side], path) &&
+           (job->sides[side].paths.count <= LP_MAX_RUNS ||
+            lp_say("%s is over the limit of %s runs", lp_printable(path).text,
+                   lp_grouped(LP_MAX_RUNS).text));
+}
+
+static bool add_run(diff_job *job, lp_side side, const char *path) {
+    lp_cli_input *input = &job->input;
+    lp_run run = {0};
+    uint32_t number = 0;
+    if (!lp_input_open_file(input, path)) return false;
+    const bool is_fine =
+        lp_input_choose_process(input, &number) && lp_input_load(input, number, &run) &&
+        (lp_costs_add(&job->costs, side, &run, input->query) || lp_input_fail(input)) &&
+        lp_input_check_range(input, &run);
+    if (is_fine) lp_input_say_which(input, &run);
+    if (!is_fine && !input->capture.error.what) lp_say("that was in %s", lp_printable(path).text);
+    lp_run_release(&run);
+    return is_fine;
+}
+
+static int compare(diff_job *job) {
+    static const int statuses[] = {[LP_PASSED] = LP_EXIT_FINE,
+                                   [LP_REGRESSED] = LP_EXIT_WORSE,
+                                   [LP_UNDECIDED] = LP_EXIT_NO_DATA};
+    if (!list_side(job, LP_BASE) || !list_side(job, LP_NEW)) return LP_EXIT_ERROR;
+    if (job->sides[LP_BASE].paths.count == 0 || job->sides[LP_NEW].paths.count == 0)
+        return LP_EXIT_NO_DATA;
+    job->costs.takes_blocks =
+        job->sides[LP_BASE].paths.count + job->sides[LP_NEW].paths.count < LP_ENOUGH_RUNS;
+    for (lp_side side = 0; side < LP_SIDES; side++) {
+        for (size_t i = 0; i < job->sides[side].paths.count; i++) {
+            if (!add_run(job, side, job->sides[side].paths.items[i])) return LP_EXIT_ERROR;
+        }
+    }
+    if (!lp_compare(&job->comparison) ||
+        (job->as_json && !lp_comparison_print_json(stdout, &job->comparison)))
+        return lp_say("out of memory"), LP_EXIT_ERROR;
+    if (!job->as_json)
+        lp_comparison_print(stdout, &job->comparison,
+                            job->as_markdown ? LP_MARKDOWN : LP_FOR_TERMINAL, job->shows_all);
+    return statuses[job->comparison.verdict];
+}
+
+int lp_command_diff(int argc, const char **argv) {
+    diff_job job = {0};
+    lp_input_init(&job.input);
+    const struct poptOption options[] = {
+        {"json", 0, POPT_ARG_NONE, &job.as_json, 0, "Print JSON, with every row", NULL},
+        {"markdown", 0, POPT_ARG_NONE, &job.as_markdown, 0, "Print Markdown, for a pull request",
+         NULL},
+        {"all", 0, POPT_ARG_NONE, &job.shows_all, 0, "Show every scope and pass", NULL},
+        {"threshold", 0, POPT_ARG_STRING, &job.threshold, 0,
+         "The least change that fails, of its own cost (5%)", "PERCENT"},
+        {"frame-threshold", 0, POPT_ARG_STRING, &job.frame_threshold, 0,
+         "The same, of the frame (0.5%)", "PERCENT"},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.source_options + 1, 0, "What to read:", NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.range_options + 1, 0, "Which frames:", NULL},
+        POPT_AUTOHELP POPT_TABLEEND};
+    poptContext context = lp_parse_options(argc, argv, options, "[OPTION...] BASE NEW", 0);
+    if (!context) return LP_EXIT_ERROR;
+
+    const int status = parse(&job, context) ? compare(&job) : LP_EXIT_ERROR;
+    lp_comparison_release(&job.comparison);
+    lp_costs_release(&job.costs);
+    for (lp_side side = 0; side < LP_SIDES; side++) lp_folder_release(&job.sides[side]);
+    lp_input_release(&job.input);
+    lp_free_options(context, options);
+    return status;
+}

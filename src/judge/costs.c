@@ -1,0 +1,295 @@
+#include "judge/costs.h"
+
+#include "formats/words.h"
+#include "judge/evidence.h"
+
+enum { NO_BLOCK = UINT8_MAX };
+
+// One run, while it is being read.
+typedef struct meter {
+    lp_costs *costs;
+    const lp_analysis *analysis;
+    lp_side side;
+    size_t first_unit, block_count, evidence_count; // the second is zero until the frames are known
+    size_t block_starts[LP_BLOCKS + 1];
+    lp_bytes blocks, has_passes;   // by frame
+    LP_ARRAY(int64_t) time_before; // by frame: in those that are evidence
+    LP_ARRAY(uint32_t) places;     // of rows, plus one: by site, for scopes and for passes
+} meter;
+
+static lp_unit *unit_of(const meter *self, size_t block) {
+    return &self->costs->units.items[self->first_unit + block];
+}
+
+static uint32_t name_in(lp_costs *costs, const char *text) {
+    return lp_name_pool_add(&costs->names, lp_token_of(text));
+}
+
+// ---- Blocks ----
+
+static size_t count_evidence(const lp_analysis *analysis) {
+    size_t count = 0;
+    for (size_t i = 0; i < analysis->stats.count; i++)
+        count += lp_is_evidence(&analysis->frames[i]);
+    return count;
+}
+
+static void drop_units(lp_costs *costs, size_t first) {
+    for (; costs->units.count > first; costs->units.count--)
+        LP_RELEASE(&LP_LAST(&costs->units).costs);
+}
+
+static bool make_sure_of_blocks(meter *self) {
+    if (self->block_count > 0) return true;
+    const lp_analysis *analysis = self->analysis;
+    const size_t count = analysis->stats.count;
+    self->evidence_count = count_evidence(analysis);
+    self->block_count =
+        self->costs->takes_blocks && self->evidence_count >= LP_ENOUGH_FRAMES ? LP_BLOCKS : 1;
+    self->has_passes.count = 0;
+    if (!LP_EXTEND(&self->blocks, count) || !LP_EXTEND(&self->has_passes, count) ||
+        !LP_EXTEND(&self->time_before, count + 1) ||
+        !LP_EXTEND(&self->places, 2 * (analysis->process->sites.count + 1)) ||
+        !LP_EXTEND(&self->costs->units, self->first_unit + self->block_count))
+        return false;
+
+    for (size_t i = 0, taken = 0; i < count; i++) {
+        const bool is_evidence = lp_is_evidence(&analysis->frames[i]);
+        const size_t block =
+            is_evidence ? taken++ * self->block_count / self->evidence_count : NO_BLOCK;
+        self->blocks.items[i] = (uint8_t)block;
+        self->time_before.items[i + 1] =
+            self->time_before.items[i] + is_evidence * lp_frame_time(&analysis->frames[i]);
+        if (is_evidence && unit_of(self, block)->frames++ == 0) self->block_starts[block] = i;
+    }
+    self->block_starts[self->block_count] = count;
+    return true;
+}
+
+// ---- Sums ----
+
+static uint32_t find_row(meter *self, uint32_t site, bool is_pass) {
+    lp_costs *costs = self->costs;
+    const lp_process *process = self->analysis->process;
+    const lp_cost_row fresh = {name_in(costs, lp_scope_name(process, site)),
+                               .kind = is_pass ? LP_ROW_PASS
+                                       : site  ? LP_ROW_SCOPE
+                                               : LP_ROW_OUTSIDE};
+    const uint64_t key = lp_child_key(fresh.kind, fresh.name);
+    uint32_t place = lp_map_get(&costs->row_places, key);
+    if (place == 0) {
+        place = (uint32_t)costs->rows.count + 1;
+        if (!LP_PUSH(&costs->rows, fresh) || !lp_map_put(&costs->row_places, key, place)) return 0;
+    }
+    if (fresh.kind != LP_ROW_SCOPE) return place;
+
+    lp_cost_row *row = &costs->rows.items[place - 1];
+    const lp_site *own = &process->sites.items[site];
+    row->is_wait |= lp_is_named_like_any_wait(self->analysis, site);
+    row->is_estimate |= (own->flags & LP_SITE_HOT) != 0;
+    if (lp_site_has_place(own))
+        row->file = name_in(costs, lp_process_text(process, own->file)), row->line = own->line;
+    return place;
+}
+
+static bool add_cost(meter *self, size_t block, uint32_t site, bool is_pass, int64_t time,
+                     uint64_t calls) {
+    if (time == 0 && calls == 0) return true;
+    uint32_t *place = &self->places.items[(size_t)2 * site + is_pass];
+    lp_unit *unit = unit_of(self, block);
+    if ((*place == 0 && (*place = find_row(self, site, is_pass)) == 0) ||
+        !LP_EXTEND(&unit->costs, *place))
+        return false;
+    unit->costs.items[*place - 1].self += (double)time;
+    unit->costs.items[*place - 1].calls += (double)calls;
+    return true;
+}
+
+// Time outside any scope counts only on the frames' own thread.
+static bool take_slice(void *user, const lp_analysis *analysis, const lp_track *track) {
+    meter *self = user;
+    const lp_frame_range range = lp_frames_of_slice(analysis, track);
+    if (range.first == range.end) return true;
+    if (!make_sure_of_blocks(self)) return false;
+    const bool is_own = lp_is_frame_thread(analysis, track, &analysis->frames[range.first]);
+    if (track->frame) {
+        const size_t block = self->blocks.items[range.first];
+        for (size_t i = 0; block != NO_BLOCK && i < track->sightings.count; i++) {
+            const lp_node *node = &analysis->nodes.items[track->sightings.items[i].node];
+            if ((node->site != 0 || is_own) && !node->is_summary &&
+                !add_cost(self, block, node->site, false, node->slice_self, node->slice_calls))
+                return false;
+        }
+        return true;
+    }
+    const uint32_t site = analysis->nodes.items[LP_LAST(&track->calls).node].site;
+    for (size_t block = 0; (site != 0 || is_own) && block < self->block_count; block++) {
+        const size_t first = LP_MAX(range.first, self->block_starts[block]),
+                     end = LP_MIN(range.end, self->block_starts[block + 1]);
+        if (first < end &&
+            !add_cost(self, block, site, false,
+                      self->time_before.items[end] - self->time_before.items[first], 0))
+            return false;
+    }
+    return true;
+}
+
+static bool take_pass(void *user, const lp_gpu_sample *pass, size_t frame) {
+    meter *self = user;
+    if (frame >= self->analysis->stats.count) return true;
+    if (!make_sure_of_blocks(self)) return false;
+    const size_t block = self->blocks.items[frame];
+    if (block == NO_BLOCK) return true;
+    unit_of(self, block)->gpu_frames += !self->has_passes.items[frame];
+    self->has_passes.items[frame] = true;
+    return add_cost(self, block, pass->site, true, pass->duration - pass->nested, 1);
+}
+
+static bool take_whole_run(meter *self) {
+    const lp_analysis *analysis = self->analysis;
+    lp_unit *unit = unit_of(self, 0);
+    unit->frames = 1;
+    unit->gpu_frames = analysis->gpu.rows.count > 0;
+    unit->figures[LP_FIGURE_MEAN] =
+        (double)(analysis->end - LP_MAX(analysis->from, analysis->process->begin));
+    bool has_memory = true;
+    for (size_t i = 0; has_memory && i < analysis->scopes.count; i++) {
+        const lp_scope_row *row = &analysis->scopes.items[i];
+        has_memory = add_cost(self, 0, row->site, false, row->self, row->calls);
+    }
+    for (size_t i = 0; has_memory && i < analysis->gpu.rows.count; i++) {
+        const lp_gpu_row *row = &analysis->gpu.rows.items[i];
+        has_memory = add_cost(self, 0, row->name, true, row->self, row->count);
+    }
+    return has_memory;
+}
+
+// ---- Frames ----
+
+// A frame that lost scopes still has its time, and leaving it out could hide just the slow ones.
+static void find_figures(const lp_analysis *analysis, lp_frame_range range, int64_t *times,
+                         double *figures) {
+    size_t count = 0, hitches = 0, gpu_count = 0;
+    double gpu_total = 0;
+    for (const lp_frame *frame = analysis->frames + range.first;
+         frame < analysis->frames + range.end; frame++) {
+        if (!lp_is_comparable(frame)) continue;
+        times[count++] = lp_frame_time(frame);
+        hitches += frame->is_hitch;
+        const int64_t gpu_time = lp_gpu_time_of(analysis, frame).time;
+        if (gpu_time != LP_ABSENT) gpu_total += (double)gpu_time, gpu_count++;
+    }
+    if (count == 0) return;
+    const lp_frame_stats stats = lp_time_stats_of(times, count);
+    figures[LP_FIGURE_MEAN] = stats.mean;
+    figures[LP_FIGURE_P50] = (double)stats.p50;
+    if (count >= 20) figures[LP_FIGURE_P95] = (double)stats.p95;
+    if (count >= 100) figures[LP_FIGURE_P99] = (double)stats.p99;
+    if (gpu_count > 0) figures[LP_FIGURE_GPU_MEAN] = gpu_total / (double)gpu_count;
+    figures[LP_FIGURE_HITCHES] = 1000 * (double)hitches / (double)count;
+}
+
+static bool complete_units(meter *self) {
+    const lp_analysis *analysis = self->analysis;
+    lp_costs *costs = self->costs;
+    const size_t count = analysis->stats.count;
+    for (size_t block = 0; block < self->block_count; block++) {
+        lp_unit *unit = unit_of(self, block);
+        unit->side = self->side;
+        unit->run = self->first_unit;
+        if (analysis->scopes.count == 0) unit->frames = 0;
+        for (size_t i = 0; i < LP_FRAME_FIGURES; i++) unit->figures[i] = NAN;
+        if (count == 0 && !take_whole_run(self)) return false;
+        if (count > 0)
+            find_figures(analysis,
+                         (lp_frame_range){block * count / self->block_count,
+                                          (block + 1) * count / self->block_count},
+                         self->time_before.items, unit->figures);
+        for (size_t row = 0; row < unit->costs.count; row++)
+            costs->rows.items[row].was_seen[self->side] |=
+                unit->costs.items[row].self + unit->costs.items[row].calls > 0;
+        costs->sides[self->side].has_scopes |= unit->frames > 0;
+        costs->sides[self->side].has_passes |= unit->gpu_frames > 0;
+    }
+    return true;
+}
+
+// ---- The run ----
+
+static bool add_label(lp_costs *costs, lp_side side, const char *name, const char *value) {
+    if (value[0] == '\0') return true;
+    const lp_label label = {name_in(costs, name), name_in(costs, value)};
+    const uint64_t key = lp_child_key(label.name, label.value);
+    if (!lp_map_get(&costs->label_places, key) &&
+        (!LP_PUSH(&costs->labels, (lp_label_use){.label = label}) ||
+         !lp_map_put(&costs->label_places, key, (uint32_t)costs->labels.count)))
+        return false;
+    costs->labels.items[lp_map_get(&costs->label_places, key) - 1].is_on[side] = true;
+    return true;
+}
+
+static bool add_totals(const meter *self, const lp_run *run) {
+    const lp_process *process = &run->process;
+    const lp_gaps gaps = lp_gaps_of(run);
+    const size_t count = run->analysis.stats.count;
+    lp_side_totals *totals = &self->costs->sides[self->side];
+    totals->runs++;
+    totals->runs_with_frames += count > 0;
+    totals->short_runs +=
+        count < LP_ENOUGH_FRAMES || (self->costs->takes_blocks && self->block_count == 1);
+    totals->frames += count;
+    totals->frames_left_out += count - self->evidence_count;
+    totals->hitches += run->analysis.hitch_count;
+    totals->has_lost_anything |= gaps.has_lost_anything;
+    totals->has_lost_too_much |= gaps.lacks_scopes ||
+                                 lp_is_too_many(gaps.frames + gaps.partial, count) ||
+                                 (self->evidence_count == 0 && run->analysis.frames_with_loss > 0);
+    totals->lacks_passes |= gaps.lacks_passes;
+
+    bool has_memory = add_label(self->costs, self->side, LP_PROCESSOR_LABEL, process->machine);
+    for (const lp_label *label = process->labels;
+         has_memory && label < process->labels + process->label_count; label++)
+        has_memory = add_label(self->costs, self->side, lp_process_text(process, label->name),
+                               lp_process_text(process, label->value));
+    return has_memory;
+}
+
+// Which frames lost data is known only once every thread was read. If any did, it starts again.
+static bool read_run(meter *self, lp_run *run, lp_query query) {
+    query.skips_causes = true;
+    for (;;) {
+        run->analysis =
+            (lp_analysis){.on_slice = take_slice, .on_pass = take_pass, .slice_user = self};
+        if (!lp_run_analyse(run, query)) return false;
+        if (self->block_count == 0 || self->evidence_count == count_evidence(&run->analysis))
+            return true;
+        lp_analysis_release(&run->analysis);
+        drop_units(self->costs, self->first_unit);
+        self->block_count = 0;
+    }
+}
+
+bool lp_costs_add(lp_costs *costs, lp_side side, lp_run *run, lp_query query) {
+    meter self = {costs, &run->analysis, side, .first_unit = costs->units.count};
+    if (costs->units.count == 0 && !lp_name_pool_start(&costs->names))
+        return lp_run_out_of_memory(run);
+    const bool is_fine =
+        read_run(&self, run, query) && ((make_sure_of_blocks(&self) && complete_units(&self) &&
+                                         add_totals(&self, run) && !costs->names.has_failed) ||
+                                        lp_run_out_of_memory(run));
+    LP_RELEASE(&self.blocks);
+    LP_RELEASE(&self.has_passes);
+    LP_RELEASE(&self.time_before);
+    LP_RELEASE(&self.places);
+    return is_fine;
+}
+
+void lp_costs_release(lp_costs *costs) {
+    drop_units(costs, 0);
+    LP_RELEASE(&costs->units);
+    LP_RELEASE(&costs->rows);
+    LP_RELEASE(&costs->labels);
+    lp_map_release(&costs->row_places);
+    lp_map_release(&costs->label_places);
+    lp_name_pool_release(&costs->names);
+}

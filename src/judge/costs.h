@@ -1,0 +1,95 @@
+// The runs on both sides of a comparison, boiled down to what each name cost in each of them.
+//
+// Neighbouring frames are correlated, so a frame is no observation. A unit is: a whole run or,
+// where there are too few, one of its blocks of frames.
+
+#ifndef LP_COSTS_H
+#define LP_COSTS_H
+
+#include "analyze/name_pool.h"
+#include "formats/run.h"
+
+typedef enum lp_side { LP_BASE, LP_NEW, LP_SIDES } lp_side;
+
+enum {
+    LP_MAX_RUNS = 1000,    ///< On one side.
+    LP_ENOUGH_RUNS = 6,    ///< On both together, for runs to be the units.
+    LP_BLOCKS = 8,         ///< In a run.
+    LP_ENOUGH_FRAMES = 64, ///< In a run, for blocks.
+};
+
+typedef enum lp_frame_figure {
+    LP_FIGURE_MEAN,
+    LP_FIGURE_P50,
+    LP_FIGURE_P95,
+    LP_FIGURE_P99,
+    LP_FIGURE_GPU_MEAN,
+    LP_FIGURE_HITCHES, ///< In 1,000 frames.
+    LP_FRAME_FIGURES
+} lp_frame_figure;
+
+typedef enum lp_row_kind { LP_ROW_SCOPE, LP_ROW_OUTSIDE, LP_ROW_PASS, LP_ROW_FIGURE } lp_row_kind;
+
+/// A name, in all runs. Its texts are in the costs' `names`.
+typedef struct lp_cost_row {
+    uint32_t name, file, line;
+    lp_row_kind kind;
+    bool is_wait, is_estimate;
+    bool was_seen[LP_SIDES];
+} lp_cost_row;
+
+/// Sums over a unit.
+typedef struct lp_cost {
+    double self, calls;
+} lp_cost;
+
+typedef struct lp_unit {
+    lp_side side;
+    size_t run;
+    /// What the sums of scopes, and of passes, are over. One where there are no frames, and zero
+    /// where they were not measured.
+    size_t frames, gpu_frames;
+    double
+        figures[LP_FRAME_FIGURES]; ///< NaN if absent. Without frames, the mean is the run's time.
+    LP_ARRAY(lp_cost) costs;       ///< By row. Those past its end are zero.
+} lp_unit;
+
+typedef struct lp_side_totals {
+    size_t runs, runs_with_frames, short_runs;
+    uint64_t frames, frames_left_out, hitches;
+    bool has_scopes, has_passes;
+    bool has_lost_anything, has_lost_too_much, lacks_passes;
+} lp_side_totals;
+
+/// Stands among the labels for the machine.
+#define LP_PROCESSOR_LABEL "processor"
+
+typedef struct lp_label_use {
+    lp_label label;
+    bool is_on[LP_SIDES];
+} lp_label_use;
+
+/// Set `takes_blocks`, and zero the rest.
+typedef struct lp_costs {
+    bool takes_blocks;
+    lp_name_pool names;
+    LP_ARRAY(lp_cost_row) rows;
+    LP_ARRAY(lp_unit) units; ///< Those of a run are next to each other, in order.
+    LP_ARRAY(lp_label_use) labels;
+    lp_side_totals sides[LP_SIDES];
+    lp_map row_places, label_places;
+} lp_costs;
+
+/// Analyses a run that is loaded. On failure, its capture's error says why.
+bool lp_costs_add(lp_costs *costs, lp_side side, lp_run *run, lp_query query);
+void lp_costs_release(lp_costs *costs);
+
+LP_INLINE bool lp_has_frames(const lp_costs *costs) {
+    return costs->sides[LP_BASE].runs_with_frames + costs->sides[LP_NEW].runs_with_frames > 0;
+}
+
+LP_INLINE const char *lp_cost_text(const lp_costs *costs, uint32_t name) {
+    return lp_process_text(&costs->names.process, name);
+}
+
+#endif

@@ -1,0 +1,46 @@
+#include "judge/evidence.h"
+
+lp_frame_range lp_frames_of_slice(const lp_analysis *analysis, const lp_track *track) {
+    const lp_frame *frames = analysis->frames;
+    const size_t count = analysis->stats.count;
+    if (!track->is_counted || count == 0) return (lp_frame_range){0};
+    if (track->frame) {
+        const size_t index = (size_t)(track->frame - frames);
+        return index < count ? (lp_frame_range){index, index + 1} : (lp_frame_range){0};
+    }
+    const int64_t begin =
+        track->now - analysis->nodes.items[LP_LAST(&track->calls).node].slice_self;
+    lp_frame_range range = {lp_frame_after(frames, count, begin),
+                            lp_frame_after(frames, count, track->now)};
+    range.first += range.first < range.end && frames[range.first].begin < begin;
+    return range;
+}
+
+lp_gaps lp_gaps_of(const lp_run *run) {
+    const lp_analysis *analysis = &run->analysis;
+    const uint64_t *refused = run->process.refused, *gpu = &refused[LP_REFUSED_GPU];
+    const size_t count = analysis->stats.count;
+    const bool has_lost_scopes =
+        analysis->lost[LP_LOST_SCOPES] + analysis->lost[LP_LOST_HOT_CALLS] > 0;
+    lp_gaps gaps = {.frames = refused[LP_REFUSED_FRAMES]};
+    if (count > 0 && run->stream->list.lost_marks > 0) {
+        const uint64_t numbered =
+            analysis->frames[count - 1].number - analysis->frames[0].number + 1;
+        gaps.frames += LP_MIN(numbered - LP_MIN(numbered, count), run->stream->list.lost_marks);
+    }
+    bool has_whole = false;
+    for (const lp_frame *frame = analysis->frames; frame < analysis->frames + count; frame++) {
+        gaps.partial += has_whole && lp_is_comparable(frame) && frame->has_loss;
+        has_whole |= lp_is_evidence(frame);
+    }
+    gaps.lacks_scopes =
+        refused[LP_REFUSED_SCOPES] + refused[LP_REFUSED_HOT_CALLS] + refused[LP_REFUSED_RINGS] >
+            0 ||
+        (count == 0 && (has_lost_scopes || run->capture->is_cut));
+    gaps.lacks_passes = lp_is_too_many(
+        analysis->gpu.lost + gpu[LAPSE_GPU_DROPPED] + gpu[LAPSE_GPU_INVALID], analysis->gpu.passes);
+    gaps.lacks_events = analysis->lost[LP_LOST_EVENTS] + refused[LP_REFUSED_EVENTS] > 0;
+    gaps.has_lost_anything =
+        has_lost_scopes || gaps.lacks_scopes || gaps.frames > 0 || run->capture->is_cut;
+    return gaps;
+}
