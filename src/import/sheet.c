@@ -4,7 +4,7 @@ enum {
     MAX_ITEMS = 200000000,
     MAX_PROCESSES = 1 << 16,
     MAX_THREADS = 1 << 18,
-    MAX_NOTE_BYTES = 1 << 27
+    MAX_NOTE_BYTES = 384 << 20
 };
 
 _Static_assert(sizeof(lp_item) == 24, "it is most of an import's memory");

@@ -3,7 +3,7 @@
 #include "formats/text.h"
 #include "judge/comparison.h"
 
-enum { NAME_COLUMNS = 26, FEW = 5, MANY = 15, NUMBERS = 5 };
+enum { NAME_COLUMNS = 23, FEW = 5, MANY = 15, NUMBERS = 5 };
 
 typedef struct page {
     FILE *out;
@@ -138,10 +138,10 @@ static section section_of(const lp_compared *one) {
     if (one->trend == LP_WORSE) return REGRESSIONS;
     if (lp_is_only_on(one, LP_NEW)) return APPEARED;
     if (lp_is_only_on(one, LP_BASE)) return VANISHED;
-    return one->trend == LP_UNSURE   ? UNSURE
-           : one->trend == LP_BETTER ? IMPROVEMENTS
-           : one->trend == LP_MOVED  ? MOVED
-                                     : UNCHANGED;
+    return one->trend == LP_UNSURE && !one->row.is_wait ? UNSURE
+           : one->trend == LP_BETTER                    ? IMPROVEMENTS
+           : one->trend == LP_MOVED                     ? MOVED
+                                                        : UNCHANGED;
 }
 
 static void print_section(const page *to, section which) {
