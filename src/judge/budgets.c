@@ -187,13 +187,12 @@ static int64_t value_in(const inspector *self, lp_subject subject, const series 
 }
 
 static void name_worst_frame(const inspector *self, lp_budget *budget, const lp_frame *frame) {
-    const lp_hitch *hitch = self->analysis->hitches.items,
-                   *end = hitch + self->analysis->hitches.count;
-    if (budget->subject == LP_OF_HITCHES && hitch < end) frame = hitch->frame;
-    while (hitch < end && hitch->frame != frame) hitch++;
-    const lp_cause cause = hitch < end && budget->subject < LP_OF_SCOPE
-                               ? lp_main_cause(hitch)
-                               : (lp_cause){.excess = LP_ABSENT};
+    lp_cause cause = {.excess = LP_ABSENT};
+    for (size_t i = 0; i < self->analysis->hitches.count && budget->subject < LP_OF_SCOPE; i++) {
+        const lp_hitch *hitch = &self->analysis->hitches.items[i];
+        if (budget->subject == LP_OF_HITCHES && i == 0) frame = hitch->frame;
+        if (hitch->frame == frame) cause = lp_main_cause(hitch);
+    }
     if (cause.excess == LP_ABSENT) {
         conclude(budget, LP_BROKEN, "worst in frame %" PRIu64, frame->number);
     } else {

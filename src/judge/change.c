@@ -81,8 +81,9 @@ static lp_change allow_for_blocks(const lp_costs *costs, const double *values, l
         runs[costs->units.items[first].side]++;
     }
 
-    // From so few, the correlation comes out too low by about one over their number.
-    const double measured = within > 0 ? neighbours / within + 1.0 / LP_BLOCKS : 0,
+    // From n blocks, a correlation r comes out too low by about (1 + 3r) / n.
+    const double measured =
+                     within > 0 ? (LP_BLOCKS * neighbours / within + 1) / (LP_BLOCKS - 3) : 0,
                  correlation = LP_MIN(LP_MAX(measured, 0), 0.8);
     const double worth = (1 - correlation) / (1 + correlation); // of a block, in independent ones
     change.error /= sqrt(worth);

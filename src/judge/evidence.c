@@ -29,7 +29,8 @@ lp_gaps lp_gaps_of(const lp_run *run) {
         gaps.frames += LP_MIN(numbered - LP_MIN(numbered, count), run->stream->list.lost_marks);
     }
     bool has_whole = false;
-    for (const lp_frame *frame = analysis->frames; frame < analysis->frames + count; frame++) {
+    for (size_t i = 0; i < count; i++) {
+        const lp_frame *frame = &analysis->frames[i];
         gaps.partial += has_whole && lp_is_comparable(frame) && frame->has_loss;
         has_whole |= lp_is_evidence(frame);
     }
