@@ -225,6 +225,24 @@ static void print_row(const char *title, const char *target, int decimals, doubl
     fflush(stdout);
 }
 
+static double wall_ns(const char **command) {
+    double times[RUNS];
+    for (int i = 0; i < RUNS; i++) times[i] = must_run(command)->wall_ns;
+    return median(times, RUNS);
+}
+
+static void print_import_rows(void) {
+    struct stat file = {0};
+    record("random", "10000000");
+    must_run(COMMAND(LAPSE_COMMAND, "export", CAPTURE, "-o", "bench.json"));
+    stat("bench.json", &file);
+    const outcome *result = must_run(COMMAND(LAPSE_COMMAND, "report", "bench.json"));
+    print_row("report on 1 GB of Chrome JSON, MB a second", "100", 0,
+              (double)file.st_size / result->wall_ns * 1e3);
+    print_row("report on 1 GB of Chrome JSON, peak MiB", "1024", 0, result->peak_mib);
+    unlink("bench.json");
+}
+
 static void print_command_table(void) {
     double figures[RUNS], lost = 0;
     printf("| %-58s | Target | Measured |\n|---|--:|--:|\n", "With the lapse command");
@@ -249,6 +267,12 @@ static void print_command_table(void) {
     print_row("export to protobuf, x floor", "6", 2, floors_per_scope("bench.pftrace", 5e6));
     print_row("export to JSON, x floor", "", 2, floors_per_scope("bench.json", 5e6));
     print_row("export to CSV, x floor", "", 2, floors_per_scope("bench.csv", 5e6));
+    const double report_ns = wall_ns(COMMAND(LAPSE_COMMAND, "report", CAPTURE));
+    print_row("diff of it with itself, x report on both", "1", 2,
+              wall_ns(COMMAND(LAPSE_COMMAND, "diff", CAPTURE, CAPTURE)) / report_ns / 2);
+    print_row("check of a scope's p99, x report", "", 2,
+              wall_ns(COMMAND(LAPSE_COMMAND, "check", CAPTURE, "--scope", "a p99=1s")) / report_ns);
+    print_import_rows();
 
     record("brief", "200000000");
     const double kept = 200e6 - reported(NULL);

@@ -138,8 +138,9 @@ static bool read_ms(table *csv, column which, int64_t *ns) {
     cell plain;
     *ns = -1;
     if (is_unmeasured(given)) return true;
-    if (memchr(given->text, ',', given->length)) {
-        const char *comma = strrchr(given->text, ','), *point = strrchr(given->text, '.');
+    const char *comma = strrchr(given->text, ',');
+    if (comma) {
+        const char *point = strrchr(given->text, '.');
         const char *sign = point && point > comma ? point : comma;
         plain.length = 0;
         for (const char *at = given->text; *at; at++) {
@@ -147,10 +148,7 @@ static bool read_ms(table *csv, column which, int64_t *ns) {
                 plain.text[plain.length++] = (char)(*at == *sign ? '.' : *at);
         }
     }
-    if (lp_read_decimal(token_of(memchr(given->text, ',', given->length) ? &plain : given), 6,
-                        ns) &&
-        *ns >= 0)
-        return true;
+    if (lp_read_decimal(token_of(comma ? &plain : given), 6, ns) && *ns >= 0) return true;
     return lp_import_fail(csv->import,
                           "line %" PRIu64 ": %s is \"%s\", which is no time in milliseconds",
                           csv->line + 1, csv->titles[which].text, given->text);

@@ -47,7 +47,7 @@ bool lp_stream_next(lp_stream_in *in, size_t bytes) {
 // Signs, exponents and the very long. A long double still holds any time exactly.
 static bool read_unusual_decimal(lp_token token, int digits, int64_t *value) {
     char text[400], *end;
-    if (token.length == 0 || token.length >= sizeof text) return false;
+    if (token.length >= sizeof text) return false;
     memcpy(text, token.text, token.length);
     text[token.length] = '\0';
     const long double number = strtold(text, &end) * powl(10, digits);
@@ -59,6 +59,7 @@ static bool read_unusual_decimal(lp_token token, int digits, int64_t *value) {
 }
 
 bool lp_read_decimal(lp_token token, int digits, int64_t *value) {
+    if (token.length == 0) return false;
     const char *at = token.text, *end = at + token.length;
     uint64_t number = 0;
     for (; at < end && (uint8_t)(*at - '0') < 10; at++) number = number * 10 + (uint8_t)(*at - '0');
