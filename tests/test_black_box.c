@@ -97,6 +97,32 @@ TEST(so_it_does_in_a_folder_that_is_in_memory) {
     execlp("rm", "rm", "-r", folder, NULL);
 }
 
+TEST(a_box_is_known_by_any_path_and_spares_other_files) {
+    char path[32];
+    for (int i = 0; i < 20; i++) {
+        snprintf(path, sizeof path, "box.pid%d.other", (1 << 23) + i);
+        write_file(path, "", 0);
+    }
+    setenv("LAPSE_BLACKBOX", "box.lapse", 1);
+    crash("hang");
+    setenv("LAPSE_BLACKBOX", "./box.lapse", 1);
+    crash("abort");
+    assert_shows_the_end(report("box.crash.lapse"), "hang");
+    run(GUEST, "nothing");
+    assert_shows_the_end(report("box.crash.1.lapse"), "hang");
+    assert_int_equal(count_files("."), 20 + 3);
+}
+
+TEST(a_box_that_was_closed_is_no_crash) {
+    assert_ok(lapse_keep_black_box("box.lapse"));
+    spend("before", 0);
+    assert_ok(lapse_keep_black_box(NULL));
+    spend("after", 0);
+    json box = report("box.lapse");
+    assert_absent(box, "saved");
+    assert_int_equal(length_at(box, "scopes"), 1);
+}
+
 TEST(a_hung_program_can_be_read_by_its_pid_or_its_box) {
     setenv("LAPSE_BLACKBOX", "box.lapse", 1);
     const pid_t child = start_hanging("deadlock");
@@ -285,6 +311,8 @@ TEST(kills_at_random_moments_leave_no_wrong_record) {
 }
 
 RUN_TESTS(CASE(it_survives_crashes_and_restarts), CASE(so_it_does_in_a_folder_that_is_in_memory),
+          CASE(a_box_is_known_by_any_path_and_spares_other_files),
+          CASE(a_box_that_was_closed_is_no_crash),
           CASE(a_hung_program_can_be_read_by_its_pid_or_its_box),
           CASE(without_its_twin_a_box_on_disk_has_the_last_copy),
           CASE(any_start_completes_the_boxes_of_others_and_frees_their_memory),

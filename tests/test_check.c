@@ -56,6 +56,8 @@ TEST(each_kind_of_budget_holds_up_to_its_exact_value) {
     checked("fps = 80fps", 1);
     checked("p95 >= 83fps", 0);
     checked("p95 >= 84fps", 1);
+    assert_number(checked("min >= 60fps", 1), "value_ms", 42);
+    assert_has(lapse("check", "run", "--rule", "avg <= 200fps").err, "a rate needs >=");
     assert_text(checked("hitches: 0", 1), "remark", "worst in frame 50: load, +30.0 ms");
 }
 
@@ -113,7 +115,16 @@ TEST(what_is_missing_never_passes) {
     checked("max <= 2ms", 0);
     const file_bytes whole = read_file("run");
     write_file("run", whole.bytes, whole.size / 2);
-    assert_text(checked("max <= 2ms", 3), "remark", "the file was cut short");
+    assert_text(checked("max <= 2ms", 3), "remark", "the run crashed, hung or was cut short");
+
+    record_scene("run", (scene){.frames = 9, .physics = MS, .hang = 3 * SECOND});
+    checked("max <= 2ms", 3);
+    assert_int_equal(lapse("check", "run", "--max", "2ms", "--frames", "1-9").status, 0);
+    const char table[] = "FrameTime\nNA\n10\n10\nNA\n10\n";
+    write_file("run", table, strlen(table));
+    assert_text(checked("max <= 20ms", 3), "remark", "the run lost data");
+    write_file("run", table, strlen("FrameTime\nNA\n10\n10\n"));
+    checked("max <= 20ms", 0);
 
     record_scene("run", (scene){.physics = MS});
     assert_number(checked("scope update <= 2ms", 0), "value_ms", 2);

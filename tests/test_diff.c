@@ -89,6 +89,8 @@ TEST(marking_up_old_work_is_no_regression_but_new_work_is) {
     assert_text(removed, "vanished_scopes.0.name", "cloth");
     assert_text(removed, "scopes.update.trend", "moved");
     compare(0, CHANGED(.extra_name = "old name"), CHANGED(.extra_name = "new name"));
+    compare(1, CHANGED(.extra_name = "old name"),
+            CHANGED(.extra_name = "new name", .physics = 3 * MS, .draw = 6 * MS));
     assert_text(compare(1, usual, CHANGED(.cloth = 600 * US)), "regressions.0.change", "new");
 }
 
@@ -99,6 +101,32 @@ TEST(under_vsync_the_wait_is_never_to_blame) {
     assert_int_equal(length_at(slower, "regressions") + length_at(slower, "improvements"), 1);
     json halved = compare(1, CHANGED(.vsync = 16 * MS), CHANGED(.vsync = 32 * MS));
     assert_text(halved, "regressions.0.name", "wait for vsync");
+
+    const int64_t frame = SECOND / 60;
+    compare(1, CHANGED(.vsync = frame, .wait_name = ""),
+            CHANGED(.vsync = frame, .wait_name = "", .cloth = 4 * MS));
+    compare(1, CHANGED(.vsync = frame), CHANGED(.vsync = frame, .extra_name = "defence"));
+    compare(1, CHANGED(.vsync = frame), CHANGED(.vsync = frame, .extra_name = "finish level"));
+    compare(0, CHANGED(.vsync = frame, .wait_name = "glXSwapBuffers"),
+            CHANGED(.vsync = frame, .wait_name = "glXSwapBuffers", .draw = MS));
+    compare(1, CHANGED(.vsync = frame, .wait_name = "nap"),
+            CHANGED(.vsync = frame, .wait_name = "nap", .draw = MS));
+    assert_int_equal(lapse("diff", "--wait", "nap", "base", "new").status, 0);
+}
+
+TEST(a_great_slowdown_does_not_hide_behind_its_own_spread) {
+    compare(1, CHANGED(.physics_phases = 9, .noise_percent = 5),
+            CHANGED(.physics_phases = 9, .noise_percent = 5, .physics = 4 * MS));
+    assert_has(text_at(compare(3, usual, CHANGED(.physics_phases = 9)), "doubt"),
+               "may be much slower");
+
+    record_scenes("a", 5, CHANGED(.noise_percent = 10));
+    record_scenes("b", 0, usual);
+    const int64_t times[] = {4000 * US, 4300 * US, 4700 * US, 6000 * US, 13000 * US};
+    for (size_t i = 0; i < COUNT(times); i++)
+        record_scene((char[]){'b', '/', (char)('a' + i), '.', 'l', 'a', 'p', 's', 'e', '\0'},
+                     CHANGED(.physics = times[i]));
+    assert_text(verdict(1, lapse("diff", "--json", "a", "b")), "regressions.0.name", "physics");
 }
 
 TEST(passes_and_hitches_are_compared_and_loading_is_not) {
@@ -124,11 +152,14 @@ TEST(a_run_that_lost_data_never_passes_as_faster) {
     assert_number(recent, "unsure.physics.new_ms", 1);
     assert_int_equal(length_at(recent, "improvements"), 0);
     compare(3, usual, CHANGED(.capacity = 30));
+    assert_has(text_at(compare(3, usual, CHANGED(.hang = 3 * SECOND)), "doubt"),
+               "a new run crashed, hung");
 }
 
 TEST(folders_are_judged_by_runs_with_or_without_frames) {
     record_scenes("a", 5, CHANGED(.frames = 20, .noise_percent = 10));
     record_scenes("b", 5, CHANGED(.frames = 20, .noise_percent = 10, .seed = 9, .physics = 3 * MS));
+    record_scene("a/1.pid77.lapse", (scene){.frames = 5});
     json folders = verdict(1, lapse("diff", "--json", "a", "b"));
     assert_text(folders, "judged_by", "runs");
     assert_number(folders, "base.frames", 100);
@@ -186,6 +217,7 @@ RUN_TESTS(CASE(equal_runs_pass_and_a_planted_slowdown_is_named),
           CASE(more_calls_are_told_from_slower_ones_and_the_worst_comes_first),
           CASE(marking_up_old_work_is_no_regression_but_new_work_is),
           CASE(under_vsync_the_wait_is_never_to_blame),
+          CASE(a_great_slowdown_does_not_hide_behind_its_own_spread),
           CASE(passes_and_hitches_are_compared_and_loading_is_not),
           CASE(a_run_that_lost_data_never_passes_as_faster),
           CASE(folders_are_judged_by_runs_with_or_without_frames),

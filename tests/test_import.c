@@ -108,6 +108,7 @@ TEST(a_broken_or_foreign_file_is_named_for_what_it_is) {
                "line 2, offset 32: \"ts\" is \"soon\"");
     assert_has(refusal("[{'ph':'X','ts':1,'dur':-5}]"), "\"dur\" is negative");
     assert_has(refusal("[{'ph':'X','ts':1e30,'dur':5}]"), "over 70 years");
+    assert_has(refusal("[{'ph':'i','ts':1},]\n[{'ph':'i','ts':2}]"), "more events after the end");
     assert_has(refusal("[1, 2]"), "an event must be an object");
     assert_has(refusal("{'frames': {}}"), "no array \"traceEvents\"");
     assert_has(refusal("[]"), "no slices, marks or counters");
@@ -182,7 +183,7 @@ TEST(every_layout_and_way_of_saving_gives_the_same_frames) {
         "4\ngame.exe,7,0xA,1200,NA\n",
         "\xef\xbb\xbf"
         "application,processid,swapchainaddress,msBetweenPresents,msGPUActive\r\ngame.exe,7,0xA,10."
-        "5,4\r\ngame.exe,7,0xA,1200",
+        "5,4\r\ngame.exe,7,0xA,1200\r\n",
         "Application,ProcessID,SwapChainAddress,CPUStartTime,FrameTime,GPUBusy\ngame.exe,7,0xA,0,"
         "10.5,4\ngame.exe,7,0xA,1,1.2e3,\n",
         "//GameName=Harbour\n//"
@@ -223,6 +224,9 @@ TEST(a_bad_table_gets_its_line) {
     assert_has(refusal("Application,FrameTime\ngame,16,7\n"),
                "line 2 has 3 fields and the header 2");
     assert_has(refusal("FrameTime\n1\n'2\n"), "line 3: a quote is not closed");
+    json cut = imported("FrameTime,GPUBusy\n30,1\n3");
+    assert_flag(cut, "cut");
+    assert_number(cut, "frames.ms.min", 30);
     assert_has(refusal("FrameTime\nNA\n"), "no row has a value for FrameTime");
 }
 

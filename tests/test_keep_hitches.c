@@ -358,7 +358,10 @@ static void *brief_loop(void *unused) {
 
 TEST(loading_pausing_and_a_loop_that_ended_are_neither_hitch_nor_hang) {
     start_keeping((lapse_hitch_options){0});
-    calm_frames(50);
+    calm_frames(1);
+    brief_loop(NULL); // and its thread goes on with another
+    calm_frames(600), poll();
+    assert_int_equal(told.count, 0);
     on_thread(brief_loop, NULL);
     lapse_set_loading(true);
     pass(20 * SECOND), poll();

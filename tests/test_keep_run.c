@@ -199,6 +199,10 @@ TEST(a_cap_keeps_two_files_by_default) {
     assert_ok(lapse_keep_run(NULL, NULL));
     assert_int_equal(count_files("."), 2);
     assert_text(whole_report("run.1"), "saved.for", "rotation");
+
+    const size_t last_run = read_file("run").size;
+    assert_ok(lapse_keep_run("run", &(lapse_run_options){.max_bytes = 40000}));
+    assert_int_equal(read_file("run.1").size, last_run);
 }
 
 TEST(a_full_disk_stops_the_stream_and_keeps_what_was_written) {

@@ -84,6 +84,8 @@ LAPSE_API lapse_result lapse_keep_run(const char *path, const lapse_run_options 
 
 /// Keeps the rings where the lapse command finds them through `path`, however the program ends.
 /// Fails with LAPSE_ERR_STATE once there is a black box, or anything was recorded or registered.
+/// A NULL `path` closes the box as exit would, so that _exit, exec or daemon is not taken for a
+/// crash.
 LAPSE_API lapse_result lapse_keep_black_box(const char *path);
 
 /// If the black box held a run that never exited, returns the capture that this was moved to, and

@@ -40,27 +40,39 @@ static lp_frame_state find_state(const lp_analysis *analysis, const lp_hitch *hi
     return frame->waits == 0 && frame->preemptions > 0 ? LP_STATE_PREEMPTED : LP_STATE_BLOCKED;
 }
 
-// Whatever the letter case. `words` ends with a null.
+static bool is_lower(char letter) {
+    return letter >= 'a' && letter <= 'z';
+}
+
+static bool is_upper(char letter) {
+    return letter >= 'A' && letter <= 'Z';
+}
+
+// Whatever the letter case, where a word starts: in GPUFence and fence_wait, and not in defence.
+// One of `words` that starts with * may be anywhere. They end with a null.
 static bool has_word(const lp_analysis *analysis, uint32_t site, const char *const *words) {
-    char name[LP_MAX_TEXT_BYTES + 1];
-    size_t length = 0;
-    for (const char *text = lp_process_text(analysis->process, site); *text; text++) {
-        name[length++] = (char)(*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text);
+    const char *name = lp_process_text(analysis->process, site);
+    for (const char *at = name; *at; at++) {
+        const bool is_start = at == name || !(is_lower(at[-1]) || is_upper(at[-1])) ||
+                              (is_upper(*at) && (is_lower(at[-1]) || is_lower(at[1])));
+        for (const char *const *word = words; *word; word++) {
+            const char *letter = *word + (**word == '*'), *own = at;
+            while (*letter && (*own | 0x20) == *letter) letter++, own++;
+            if (*letter == '\0' && (is_start || **word == '*')) return true;
+        }
     }
-    name[length] = '\0';
-    while (*words && !strstr(name, *words)) words++;
-    return *words != NULL;
+    return false;
 }
 
 bool lp_is_named_like_waiting(const lp_analysis *analysis, uint32_t site) {
-    static const char *const words[] = {"wait", "idle", "sleep", "barrier", NULL};
+    static const char *const words[] = {"*wait", "idle", "*sleep", "barrier", NULL};
     return (site != 0 && analysis->process->sites.items[site].flags & LP_SITE_WAIT) ||
            has_word(analysis, site, words);
 }
 
 bool lp_is_named_like_any_wait(const lp_analysis *analysis, uint32_t site) {
-    static const char *const words[] = {"present", "swap",   "acquire", "fence",
-                                        "vsync",   "finish", NULL};
+    static const char *const words[] = {"present", "swap",   "acquire",  "fence",
+                                        "vsync",   "finish", "*limiter", NULL};
     return lp_is_named_like_waiting(analysis, site) || has_word(analysis, site, words);
 }
 

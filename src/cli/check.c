@@ -8,11 +8,11 @@
 static const struct {
     const char *option, *start, *help, *argument;
 } shorthands[] = {
-    {"avg", "avg <= ", "The mean frame's most, as 16.7ms or 60fps", "TIME"},
-    {"p50", "p50 <= ", "The median frame's", "TIME"},
-    {"p95", "p95 <= ", "The 95th percentile's", "TIME"},
-    {"p99", "p99 <= ", "The 99th percentile's", "TIME"},
-    {"max", "max <= ", "The longest frame's", "TIME"},
+    {"avg", "avg = ", "The mean frame's most, as 16.7ms or 60fps", "TIME"},
+    {"p50", "p50 = ", "The median frame's", "TIME"},
+    {"p95", "p95 = ", "The 95th percentile's", "TIME"},
+    {"p99", "p99 = ", "The 99th percentile's", "TIME"},
+    {"max", "max = ", "The longest frame's", "TIME"},
     {"fps", "fps >= ", "The least average rate", "N"},
     {"hitches", "hitches <= ", "The most hitches", "N"},
     {"scope", "scope ", "A scope's most in a frame, on average", "NAME=TIME"},

@@ -3,10 +3,12 @@
 #include "formats/text.h"
 #include "judge/comparison.h"
 
+#include <ctype.h>
+
 typedef struct diff_job {
     lp_cli_input input;
     int as_json, as_markdown, shows_all;
-    char *threshold, *frame_threshold;
+    char *threshold, *frame_threshold, **waits;
     lp_folder sides[LP_SIDES];
     lp_costs costs;
     lp_comparison comparison;
@@ -34,13 +36,60 @@ static bool parse(diff_job *job, poptContext context) {
            lp_input_parse_query(&job->input);
 }
 
+// ---- Which files are runs ----
+
+// How much of "run.pid4711.lapse" or "run.lapse" is the run's own name.
+static size_t stem_length(const char *path) {
+    const char *mark = strstr(path + (strrchr(path, '/') ? strrchr(path, '/') - path : 0), ".pid");
+    return mark && isdigit((uint8_t)mark[strlen(".pid")])
+               ? (size_t)(mark - path)
+               : strlen(path) - LP_MIN(strlen(path), strlen(".lapse"));
+}
+
+static bool weigh_file(diff_job *job, const char *path, double *weight) {
+    uint32_t number = 0;
+    if (!lp_input_open_file(&job->input, path)) return false;
+    if (job->input.process && !lp_input_has_process(&job->input)) return *weight = -1, true;
+    if (!lp_input_choose_process(&job->input, &number)) return false;
+    const double edges = (double)lp_capture_count(&job->input.capture, number, LP_BLOCK_TIMELINE);
+    *weight = (double)lp_capture_count(&job->input.capture, number, LP_BLOCK_FRAMES) +
+              edges / (edges + 1e6);
+    return true;
+}
+
+// Under LAPSE_OUT each process has a file. As within one capture, the one with most frames is the
+// run.
+static bool drop_other_processes(diff_job *job, lp_folder *side) {
+    for (size_t i = 0; i < side->paths.count; i++) {
+        char **paths = side->paths.items;
+        const size_t stem = stem_length(paths[i]);
+        while (i + 1 < side->paths.count && stem_length(paths[i + 1]) == stem &&
+               strncmp(paths[i], paths[i + 1], stem) == 0 && strstr(paths[i + 1] + stem, ".pid")) {
+            double weights[2];
+            if (!weigh_file(job, paths[i], &weights[0]) ||
+                !weigh_file(job, paths[i + 1], &weights[1]))
+                return false;
+            const size_t lesser = i + (weights[1] <= weights[0]);
+            lp_say("leaving out %s: it is another process of the same run",
+                   lp_printable(paths[lesser]).text);
+            lapse_free(paths[lesser]);
+            memmove(paths + lesser, paths + lesser + 1,
+                    (--side->paths.count - lesser) * sizeof *paths);
+        }
+    }
+    return true;
+}
+
 static bool list_side(diff_job *job, lp_side side) {
     const char *path = job->comparison.paths[side];
     return lp_folder_list_runs(&job->sides[side], path) &&
+           drop_other_processes(job, &job->sides[side]) &&
            (job->sides[side].paths.count <= LP_MAX_RUNS ||
             lp_say("%s is over the limit of %s runs", lp_printable(path).text,
                    lp_grouped(LP_MAX_RUNS).text));
 }
+
+// ---- Comparing ----
 
 static bool add_run(diff_job *job, lp_side side, const char *path) {
     lp_cli_input *input = &job->input;
@@ -64,6 +113,7 @@ static int compare(diff_job *job) {
     if (!list_side(job, LP_BASE) || !list_side(job, LP_NEW)) return LP_EXIT_ERROR;
     if (job->sides[LP_BASE].paths.count == 0 || job->sides[LP_NEW].paths.count == 0)
         return LP_EXIT_NO_DATA;
+    job->costs.waits = job->waits;
     job->costs.takes_blocks =
         job->sides[LP_BASE].paths.count + job->sides[LP_NEW].paths.count < LP_ENOUGH_RUNS;
     for (lp_side side = 0; side < LP_SIDES; side++) {
@@ -92,6 +142,8 @@ int lp_command_diff(int argc, const char **argv) {
          "The least change that fails, of its own cost (5%)", "PERCENT"},
         {"frame-threshold", 0, POPT_ARG_STRING, &job.frame_threshold, 0,
          "The same, of the frame (0.5%)", "PERCENT"},
+        {"wait", 0, POPT_ARG_ARGV, &job.waits, 0,
+         "This scope only waits, though its name does not say so", "NAME"},
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.source_options + 1, 0, "What to read:", NULL},
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, job.input.range_options + 1, 0, "Which frames:", NULL},
         POPT_AUTOHELP POPT_TABLEEND};

@@ -206,6 +206,14 @@ static bool try_process(lp_cli_input *input, uint32_t number, bool lists, bool *
     return was_read || lp_input_fail(input);
 }
 
+bool lp_input_has_process(lp_cli_input *input) {
+    bool matches = false;
+    for (uint32_t i = 0;
+         i < input->capture.process_count && !matches && try_process(input, i, false, &matches);)
+        i++;
+    return matches;
+}
+
 bool lp_input_choose_process(lp_cli_input *input, uint32_t *number) {
     const lp_capture *capture = &input->capture;
     uint64_t most_marks = 0, most_edges = 0;
@@ -310,9 +318,7 @@ void lp_input_say_which(const lp_cli_input *input, const lp_run *run) {
 // ---- Writing ----
 
 bool lp_input_open_output(const lp_cli_input *input, const char *path, lp_output *output) {
-    struct stat from, to;
-    if (input->path && stat(input->path, &from) == 0 && stat(path, &to) == 0 &&
-        from.st_dev == to.st_dev && from.st_ino == to.st_ino)
+    if (input->path && lp_file_is_same(input->path, path))
         return lp_say("the output would replace the capture itself");
     return lp_output_open(output, path, LP_OUTPUT_TYPED) || lp_cannot_write(path, errno);
 }

@@ -38,6 +38,9 @@ bool lp_input_open(lp_cli_input *input);
 /// Opens a capture, a black box or a file to import, in place of the last.
 bool lp_input_open_file(lp_cli_input *input, const char *path);
 
+/// Whether --process names one. It says nothing if not.
+bool lp_input_has_process(lp_cli_input *input);
+
 /// The process that --process names, or else the one with most frames.
 bool lp_input_choose_process(lp_cli_input *input, uint32_t *number);
 

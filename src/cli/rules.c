@@ -97,11 +97,17 @@ static char *split_at_sign(char *rule, lp_budget *budget, bool *has_direction) {
     return NULL;
 }
 
-static bool read_limit(const char *text, lp_budget *budget, const char *where) {
+// A rate is the least that the slow frames may have, so min >= 60fps is max <= 16.7ms.
+static bool read_limit(const char *text, lp_budget *budget, bool has_direction, const char *where) {
     if (lp_is_a_time(budget->subject)) {
         int64_t ns = 0;
-        const bool is_rate = strcasestr(text, "fps") || strcasestr(text, "hz");
-        budget->is_minimum &= !is_rate; // "p99 >= 60fps" is a most, as a time
+        if (strcasestr(text, "fps") || strcasestr(text, "hz")) {
+            if (has_direction && !budget->is_minimum)
+                return lp_say("%s: a rate needs >= or =, as in p99 >= 60fps", where);
+            budget->is_minimum = false;
+            if (budget->statistic >= 0)
+                budget->statistic = LP_MAX(budget->statistic, LP_MOST - budget->statistic);
+        }
         const bool is_time = lp_parse_time(where, text, 1e6, &ns);
         budget->limit = (double)ns;
         return is_time;
@@ -140,7 +146,7 @@ bool lp_rules_add(lp_budgets *budgets, const char *rule, const char *where) {
         return lp_say(
             "%s: a counter has min, avg, max and last. All else has min, avg, max and percentiles.",
             where);
-    return read_limit(trimmed(limit), &budget, where) &&
+    return read_limit(trimmed(limit), &budget, has_direction, where) &&
            (LP_PUSH(budgets, budget) || lp_say("out of memory"));
 }
 

@@ -155,6 +155,16 @@ static bool fail_at(lp_stream_in *in, yajl_handle parser, size_t consumed) {
     return false;
 }
 
+// Whether the rest of the file, from `offset` in the chunk, has more events. It reads on to find
+// out.
+static bool has_more_events(lp_stream_in *in, size_t offset) {
+    for (; in->chunk.count > 0; offset = 0) {
+        if (memmem(in->chunk.items + offset, in->chunk.count - offset, "\"ph\"", 4)) return true;
+        if (!lp_stream_next(in, CHUNK_BYTES)) return true;
+    }
+    return false;
+}
+
 static bool parse(reader *self, lp_stream_in *in, yajl_handle parser) {
     for (size_t bytes = CHUNK_BYTES; in->chunk.count > 0;) {
         const uint64_t values = self->values;
@@ -163,7 +173,13 @@ static bool parse(reader *self, lp_stream_in *in, yajl_handle parser) {
             const size_t consumed = LP_MIN(yajl_get_bytes_consumed(parser), in->chunk.count);
             const bool is_at_end = self->depth + 1 == self->event_depth && consumed > 0 &&
                                    in->chunk.items[consumed - 1] == ']';
-            return (is_at_end && !in->import->error[0]) || fail_at(in, parser, consumed);
+            if (!is_at_end || in->import->error[0]) return fail_at(in, parser, consumed);
+            const uint64_t offset = in->offset + consumed;
+            return !has_more_events(in, consumed) ||
+                   lp_import_fail(in->import,
+                                  "offset %" PRIu64
+                                  ": there are more events after the end of the array",
+                                  offset);
         }
 
         // The parser starts a token again with each chunk, which would take for ever for a huge

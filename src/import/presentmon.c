@@ -58,7 +58,8 @@ typedef struct table {
     bool only_looks, has_header, has_failed;
     size_t places[COLUMNS], ranks[COLUMNS]; // each plus one
     cell titles[COLUMNS];
-    size_t width;
+    size_t width, last_row_width;
+    bool ends_mid_row;
 
     uint64_t line, bytes_since_row;
     int last_line_end;
@@ -259,8 +260,11 @@ static void on_row(int end, void *self) {
     table *csv = self;
     if (!csv->has_header && csv->cell_count > 0 && csv->line < MAX_LINES_ABOVE) {
         end_row_above(csv);
+    } else if (end == -1 && csv->cell_count < csv->last_row_width) {
+        csv->ends_mid_row = true; // and its last number may lack digits
     } else if (csv->has_header && !csv->only_looks && !csv->has_failed) {
         csv->has_failed = !take_row(csv);
+        if (csv->cell_count > 0) csv->last_row_width = LP_MIN(csv->cell_count, csv->width);
     }
     csv->line += !(end == '\n' && csv->last_line_end == '\r' && csv->cell_count == 0);
     csv->last_line_end = end;
@@ -291,6 +295,7 @@ static bool parse(table *csv, lp_stream_in *in, uint8_t separator) {
         csv->has_failed =
             !lp_import_fail(csv->import, "line %" PRIu64 ": a quote is not closed", csv->line + 1);
     csv_free(&parser);
+    in->is_cut |= csv->ends_mid_row;
     return !csv->has_failed;
 }
 

@@ -247,7 +247,7 @@ static bool is_in_doubt(const inspector *self, const lp_budget *budget) {
     const bool is_of_scope = subject >= LP_OF_SCOPE && subject <= LP_OF_SCOPE_CALLS;
     const uint64_t missing = gaps->frames + (is_of_scope ? gaps->partial : 0);
     const bool needs_all = subject == LP_OF_HITCHES || budget->statistic == LP_MOST;
-    if (self->run->capture->is_cut) return true;
+    if (gaps->is_interrupted) return true;
     if (subject == LP_OF_COUNTER) return gaps->lacks_events && budget->statistic != LP_LAST_VALUE;
     if ((is_of_scope && gaps->lacks_scopes) ||
         ((subject == LP_OF_PASS || subject == LP_OF_GPU_TIME) && gaps->lacks_passes))
@@ -270,7 +270,8 @@ static void check(inspector *self, lp_budget *budget) {
         budget->outcome = LP_BROKEN;
     } else if (is_in_doubt(self, budget)) {
         conclude(budget, LP_NOT_KNOWN,
-                 self->run->capture->is_cut ? "the file was cut short" : "the run lost data");
+                 self->gaps.is_interrupted ? "the run crashed, hung or was cut short"
+                                           : "the run lost data");
     }
 }
 

@@ -98,11 +98,44 @@ static lp_change allow_for_blocks(const lp_costs *costs, const double *values, l
     return change;
 }
 
+// A benchmark often has phases, which are the same in every run. What is left without them is less
+// noise.
+static lp_change without_phases(const lp_costs *costs, const double *values, lp_change plain) {
+    double left[LP_ENOUGH_RUNS * LP_BLOCKS], phases[LP_BLOCKS] = {0};
+    const size_t count = costs->units.count;
+    for (size_t i = 0; i < count; i++)
+        phases[i % LP_BLOCKS] +=
+            (values[i] - plain.means[costs->units.items[i].side]) * LP_BLOCKS / (double)count;
+    for (size_t i = 0; i < count; i++) left[i] = values[i] - phases[i % LP_BLOCKS];
+    lp_change change = compare_means(costs->units.items, left, count);
+    if (isnan(change.error) || change.freedom != count - 2) return plain;
+    change.freedom -= LP_BLOCKS - 1;
+    change.error *= sqrt((double)(count - 2) / (double)change.freedom);
+    memcpy(change.means, plain.means, sizeof change.means);
+    return allow_for_blocks(costs, left, change);
+}
+
 lp_change lp_change_of(const lp_costs *costs, const double *values) {
     lp_change change = compare_means(costs->units.items, values, costs->units.count);
     if (isnan(change.error) || !costs->takes_blocks || !lp_has_frames(costs)) return change;
-    if (costs->sides[LP_BASE].short_runs + costs->sides[LP_NEW].short_runs == 0)
-        return allow_for_blocks(costs, values, change);
-    change.error = NAN;
-    return change;
+    if (costs->sides[LP_BASE].short_runs + costs->sides[LP_NEW].short_runs > 0) {
+        change.error = NAN;
+        return change;
+    }
+
+    // Only a clear gain counts, or taking the better of the two would find gains in noise.
+    const lp_change plain = allow_for_blocks(costs, values, change),
+                    paired = without_phases(costs, values, change);
+    return paired.error < LP_MIN(plain.error, change.error) / 2 ? paired : plain;
+}
+
+double lp_chance_of(const lp_costs *costs, double *values) {
+    const double difference =
+        lp_difference(compare_means(costs->units.items, values, costs->units.count));
+    bool has_zero = false;
+    for (size_t i = 0; i < costs->units.count; i++) has_zero |= values[i] <= 0;
+    for (size_t i = 0; i < costs->units.count; i++)
+        values[i] = has_zero ? sqrt(values[i]) : log(values[i]);
+    const lp_change scaled = lp_change_of(costs, values);
+    return lp_difference(scaled) * difference > 0 ? lp_chance(scaled) : 1;
 }

@@ -25,4 +25,8 @@ double lp_margin(lp_change change);
 /// is.
 double lp_chance(lp_change change);
 
+/// lp_chance for `values`, which it changes. A slower program also varies more, so they are first
+/// put on a scale where it does not.
+double lp_chance_of(const lp_costs *costs, double *values);
+
 #endif

@@ -18,10 +18,10 @@ typedef struct court {
     lp_comparison *comparison;
     const lp_costs *costs;
     double *values, *speeds, *sums[GROUPS]; // for each unit
-    bool has_speeds;
-    double least_change; // that can matter
-    double weight;       // of all rows that could change by that much
-    double appeared[GROUPS], vanished[GROUPS];
+    bool has_speeds, waits_outside;
+    double least_change;     // that can matter
+    double weight;           // of all rows that could change by that much
+    double vanished[GROUPS]; // less what appeared
     lp_change totals[GROUPS];
 } court;
 
@@ -43,32 +43,64 @@ static double larger_mean(lp_change change) {
 
 // ---- Measuring ----
 
+static double *values_of_figure(const court *self, size_t figure) {
+    for (size_t i = 0; i < self->costs->units.count; i++)
+        self->values[i] = self->costs->units.items[i].figures[figure];
+    return self->values;
+}
+
+static double *values_of_row(const court *self, size_t row, bool allows_for_speed) {
+    for (size_t i = 0; i < self->costs->units.count; i++)
+        self->values[i] = cost_in(self->costs, &self->costs->units.items[i], row).self /
+                          (allows_for_speed ? self->speeds[i] : 1);
+    return self->values;
+}
+
+// At a display's rate with no scope for the wait, the wait is the time outside any scope.
+static bool waits_outside_scopes(const court *self) {
+    static const double rates[] = {30, 60, 72, 75, 90, 120, 144, 165, 240};
+    const double *medians = self->comparison->figures[LP_FIGURE_P50].change.means;
+    bool is_paced = false;
+    for (size_t i = 0; i < LP_COUNT(rates); i++)
+        is_paced |= fabs(medians[LP_BASE] * rates[i] / 1e9 - 1) < 0.01 &&
+                    fabs(medians[LP_NEW] * rates[i] / 1e9 - 1) < 0.01;
+    double waited = 0, outside = 0;
+    for (size_t row = 0; is_paced && row < self->costs->rows.count; row++) {
+        const lp_cost_row *about = &self->costs->rows.items[row];
+        if (about->is_wait || about->kind == LP_ROW_OUTSIDE)
+            *(about->is_wait ? &waited : &outside) +=
+                larger_mean(lp_change_of(self->costs, values_of_row(self, row, false)));
+    }
+    return outside > waited;
+}
+
 static void measure_figures(court *self) {
     static const char *const names[] = {"frame time (avg)", "frame time (p50)", "frame time (p95)",
                                         "frame time (p99)", "GPU time (avg)",   "hitches"};
     const lp_costs *costs = self->costs;
     for (size_t figure = 0; figure < LP_FRAME_FIGURES; figure++) {
-        for (size_t i = 0; i < costs->units.count; i++)
-            self->values[i] = costs->units.items[i].figures[figure];
-        self->comparison->figures[figure] = (lp_compared){
-            names[figure], {.kind = LP_ROW_FIGURE}, .change = lp_change_of(costs, self->values)};
+        self->comparison->figures[figure] =
+            (lp_compared){names[figure],
+                          {.kind = LP_ROW_FIGURE},
+                          .change = lp_change_of(costs, values_of_figure(self, figure))};
     }
     lp_compared *mean = &self->comparison->figures[LP_FIGURE_MEAN];
     if (!lp_has_frames(costs)) mean->name = "run time";
     self->least_change = self->comparison->thresholds.of_frame * mean->change.means[LP_BASE];
+    self->waits_outside = waits_outside_scopes(self);
 }
 
 static void measure_row(court *self, size_t index, lp_compared *one) {
     const lp_costs *costs = self->costs;
-    const lp_cost_row *row = &costs->rows.items[index];
-    *one = (lp_compared){lp_cost_text(costs, row->name), .row = *row};
+    const lp_cost_row *row = &one->row;
+    *one = (lp_compared){lp_cost_text(costs, costs->rows.items[index].name),
+                         .row = costs->rows.items[index]};
+    one->row.is_wait |= row->kind == LP_ROW_OUTSIDE && self->waits_outside;
     for (size_t i = 0; i < costs->units.count; i++)
         self->values[i] = cost_in(costs, &costs->units.items[i], index).calls;
     const lp_change calls = lp_change_of(costs, self->values);
-    for (size_t i = 0; i < costs->units.count; i++)
-        self->sums[group_of(row)][i] += self->values[i] =
-            cost_in(costs, &costs->units.items[i], index).self;
-    one->change = lp_change_of(costs, self->values);
+    one->change = lp_change_of(costs, values_of_row(self, index, false));
+    for (size_t i = 0; i < costs->units.count; i++) self->sums[group_of(row)][i] += self->values[i];
     memcpy(one->calls, calls.means, sizeof one->calls);
 
     const lp_side high = lp_difference(one->change) > 0 ? LP_NEW : LP_BASE, low = !high;
@@ -76,7 +108,7 @@ static void measure_row(court *self, size_t index, lp_compared *one) {
         one->calls[low] > 0 && lp_is_due_to_calls(one->change.means[high], one->calls[high],
                                                   one->change.means[low], one->calls[low]);
     if (larger_mean(one->change) >= self->least_change) self->weight += larger_mean(one->change);
-    if (lp_is_only_on(one, LP_NEW)) self->appeared[group_of(row)] += one->change.means[LP_NEW];
+    if (lp_is_only_on(one, LP_NEW)) self->vanished[group_of(row)] -= one->change.means[LP_NEW];
     if (lp_is_only_on(one, LP_BASE)) self->vanished[group_of(row)] += one->change.means[LP_BASE];
 }
 
@@ -120,16 +152,14 @@ static void judge_row(court *self, size_t index, lp_compared *one) {
     if (!is_large(self, one->change, self->least_change)) return;
     const double share = larger_mean(one->change) / self->weight;
     const bool has_two_tests = self->has_speeds && group_of(&one->row) == WORK;
-    bool is_real = lp_chance(one->change) <=
+    bool is_real = lp_chance_of(self->costs, values_of_row(self, index, false)) <=
                    share * (alarms_in_rows + (has_two_tests ? 0 : alarms_allowing_for_speed));
     if (!is_real && has_two_tests) {
-        for (size_t i = 0; i < self->costs->units.count; i++)
-            self->values[i] =
-                cost_in(self->costs, &self->costs->units.items[i], index).self / self->speeds[i];
-        const lp_change steady = lp_change_of(self->costs, self->values);
-        is_real = one->allows_for_speed = lp_difference(steady) * lp_difference(one->change) > 0 &&
-                                          is_large(self, steady, self->least_change) &&
-                                          lp_chance(steady) <= share * alarms_allowing_for_speed;
+        const lp_change steady = lp_change_of(self->costs, values_of_row(self, index, true));
+        is_real = one->allows_for_speed =
+            lp_difference(steady) * lp_difference(one->change) > 0 &&
+            is_large(self, steady, self->least_change) &&
+            lp_chance_of(self->costs, self->values) <= share * alarms_allowing_for_speed;
         if (is_real) one->change.error = steady.error, one->change.freedom = steady.freedom;
     }
     one->trend = trend_of(one->change, is_real);
@@ -145,17 +175,15 @@ static bool follows(lp_change total, double difference) {
 static bool may_have_moved(const court *self, const lp_compared *one) {
     const double difference = lp_difference(one->change);
     return one->row.kind == LP_ROW_OUTSIDE || !one->row.was_seen[LP_BASE] ||
-           !one->row.was_seen[LP_NEW] ||
-           (difference > 0 ? self->vanished[group_of(&one->row)] >= difference / 2
-                           : self->appeared[group_of(&one->row)] >= -difference / 2);
+           !one->row.was_seen[LP_NEW] || self->vanished[group_of(&one->row)] / difference >= 0.5;
 }
 
 // A wait mostly makes up for what work does: it grows as work shrinks, or as another thread's
 // grows.
 static bool is_symptom(const court *self, const lp_compared *wait, bool has_work_gone_that_way) {
     const double difference = lp_difference(wait->change);
-    const bool is_traded_for_another =
-        difference > 0 && lp_difference(self->totals[WAITS]) < difference / 2;
+    const bool is_traded_for_another = wait->row.may_be_work && difference > 0 &&
+                                       lp_difference(self->totals[WAITS]) < difference / 2;
     return has_work_gone_that_way || lp_difference(self->totals[WORK]) / difference <= -0.5 ||
            !(is_traded_for_another ||
              follows(self->comparison->figures[LP_FIGURE_MEAN].change, difference));
@@ -185,8 +213,9 @@ static void judge_figures(court *self) {
     for (size_t i = 0; i < LP_FRAME_FIGURES; i++) {
         lp_compared *one = &self->comparison->figures[i];
         if (is_large(self, one->change, i == LP_FIGURE_HITCHES ? 0 : self->least_change))
-            one->trend = trend_of(one->change,
-                                  lp_chance(one->change) <= alarms_in_figures / LP_FRAME_FIGURES);
+            one->trend =
+                trend_of(one->change, lp_chance_of(self->costs, values_of_figure(self, i)) <=
+                                          alarms_in_figures / LP_FRAME_FIGURES);
     }
 }
 
@@ -200,9 +229,25 @@ static void allow_for_loss(const lp_costs *costs, lp_compared *one) {
     if ((one->trend == LP_BETTER || one->trend == LP_WORSE) && lacks_data) one->trend = LP_UNSURE;
 }
 
+// By ten times both thresholds. To pass that as noise would be a guess.
+static bool may_be_much_worse(const lp_comparison *comparison) {
+    const lp_compared *mean = &comparison->figures[LP_FIGURE_MEAN], *one;
+    for (size_t i = 0; (one = lp_compared_at(comparison, i)); i++) {
+        const double tenth = lp_difference(one->change) / 10;
+        if (one->trend == LP_UNSURE &&
+            (one->row.kind == LP_ROW_FIGURE ? one == mean : !one->row.is_wait) &&
+            tenth > comparison->thresholds.of_itself * one->change.means[LP_BASE] &&
+            tenth > comparison->thresholds.of_frame * mean->change.means[LP_BASE])
+            return true;
+    }
+    return false;
+}
+
 static const char *find_doubt(const lp_comparison *comparison) {
     const lp_costs *costs = comparison->costs;
     const lp_side_totals *base = &costs->sides[LP_BASE], *new = &costs->sides[LP_NEW];
+    if (new->is_interrupted) return "a new run crashed, hung or was cut short";
+    if (base->is_interrupted) return "a base run crashed, hung or was cut short";
     if (new->has_lost_too_much || new->lacks_passes) return "a new run lost too much of its data";
     if (base->has_lost_too_much || base->lacks_passes)
         return "a base run lost too much of its data";
@@ -211,7 +256,10 @@ static const char *find_doubt(const lp_comparison *comparison) {
         return "some runs have frames, and others have none";
     if (!lp_has_frames(costs) && !(base->has_scopes && new->has_scopes))
         return "a side has neither frames nor scopes";
-    if (!isnan(comparison->figures[LP_FIGURE_MEAN].change.error)) return NULL;
+    if (!isnan(comparison->figures[LP_FIGURE_MEAN].change.error))
+        return may_be_much_worse(comparison)
+                   ? "it may be much slower, but the runs vary too much to tell"
+                   : NULL;
     return lp_has_frames(costs)
                ? "it takes 64 whole frames in each run, or six runs in all"
                : "without frames, it takes four runs in all. See also --frame-scope";

@@ -85,7 +85,11 @@ static uint32_t find_row(meter *self, uint32_t site, bool is_pass) {
 
     lp_cost_row *row = &costs->rows.items[place - 1];
     const lp_site *own = &process->sites.items[site];
-    row->is_wait |= lp_is_named_like_any_wait(self->analysis, site);
+    bool is_surely_a_wait = lp_is_named_like_waiting(self->analysis, site);
+    for (char *const *wait = costs->waits; wait && *wait; wait++)
+        is_surely_a_wait |= strcmp(*wait, lp_process_text(process, site)) == 0;
+    row->is_wait |= is_surely_a_wait || lp_is_named_like_any_wait(self->analysis, site);
+    row->may_be_work = row->is_wait && !is_surely_a_wait;
     row->is_estimate |= (own->flags & LP_SITE_HOT) != 0;
     if (lp_site_has_place(own))
         row->file = name_in(costs, lp_process_text(process, own->file)), row->line = own->line;
@@ -245,8 +249,12 @@ static bool add_totals(const meter *self, const lp_run *run) {
                                  lp_is_too_many(gaps.frames + gaps.partial, count) ||
                                  (self->evidence_count == 0 && run->analysis.frames_with_loss > 0);
     totals->lacks_passes |= gaps.lacks_passes;
+    totals->is_interrupted |= gaps.is_interrupted;
 
-    bool has_memory = add_label(self->costs, self->side, LP_PROCESSOR_LABEL, process->machine);
+    const bool is_named =
+        strncmp(process->name, "process ", strlen("process ")) != 0; // an importer's stand-in
+    bool has_memory = add_label(self->costs, self->side, LP_PROCESSOR_LABEL, process->machine) &&
+                      add_label(self->costs, self->side, "program", is_named ? process->name : "");
     for (const lp_label *label = process->labels;
          has_memory && label < process->labels + process->label_count; label++)
         has_memory = add_label(self->costs, self->side, lp_process_text(process, label->name),

@@ -35,6 +35,7 @@ typedef struct lp_cost_row {
     uint32_t name, file, line;
     lp_row_kind kind;
     bool is_wait, is_estimate;
+    bool may_be_work; ///< It is a wait only by a word that work has too, such as "finish".
     bool was_seen[LP_SIDES];
 } lp_cost_row;
 
@@ -58,7 +59,7 @@ typedef struct lp_side_totals {
     size_t runs, runs_with_frames, short_runs;
     uint64_t frames, frames_left_out, hitches;
     bool has_scopes, has_passes;
-    bool has_lost_anything, has_lost_too_much, lacks_passes;
+    bool has_lost_anything, has_lost_too_much, lacks_passes, is_interrupted;
 } lp_side_totals;
 
 /// Stands among the labels for the machine.
@@ -69,9 +70,10 @@ typedef struct lp_label_use {
     bool is_on[LP_SIDES];
 } lp_label_use;
 
-/// Set `takes_blocks`, and zero the rest.
+/// Set the first two, and zero the rest.
 typedef struct lp_costs {
     bool takes_blocks;
+    char *const *waits; ///< More names of waits, ending with a null. May be null.
     lp_name_pool names;
     LP_ARRAY(lp_cost_row) rows;
     LP_ARRAY(lp_unit) units; ///< Those of a run are next to each other, in order.

@@ -27,6 +27,7 @@ typedef struct lp_gaps {
     bool has_lost_anything; ///< Of its scopes or frames, even before that one.
     bool lacks_scopes;      ///< And it is not known in which frames.
     bool lacks_passes, lacks_events;
+    bool is_interrupted; ///< By a crash, a hang or a cut, so that the worst of it may be missing.
 } lp_gaps;
 
 lp_gaps lp_gaps_of(const lp_run *run);

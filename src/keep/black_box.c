@@ -67,7 +67,7 @@ static bool settle(const char *arena_path, const char *own_path, lp_claim *own_c
     if (!is_done && dead.file >= 0 && lp_mapped_arena_open(&dead) == LP_DONE) {
         lp_path_text home = dead.arena->black_box;
         home.text[sizeof home.text - 1] = '\0';
-        if (strcmp(arena_path, own_path) == 0 || strcmp(home.text, own_path) == 0) {
+        if (strcmp(arena_path, own_path) == 0 || lp_file_is_same(home.text, own_path)) {
             is_done = write_capture(own_path, own_claim, dead.collector, &crash) == LAPSE_OK;
         } else {
             // Another program's box is completed only if it is still there, and still names this
@@ -97,10 +97,11 @@ static bool set_crash_aside(lp_keeper *keeper, black_box *box) {
     lp_folder_visit(LP_MEMORY_FOLDER, LP_TWIN_PREFIX, settle_twin, box);
     settle(box->path.text, box->path.text, &box->claim);
     if (!look_inside(box->path.text).is_crash) return true;
-    lp_path_text *crash = &keeper->crash_path;
-    if (!lp_path_with(crash, box->path.text, "crash") ||
-        !lp_file_rename(box->path.text, crash->text))
-        return false;
+    lp_path_text *crash = &keeper->crash_path, earlier;
+    if (!lp_path_with(crash, box->path.text, "crash")) return false;
+    if (lp_path_with(&earlier, box->path.text, "crash.1"))
+        lp_file_rename(crash->text, earlier.text);
+    if (!lp_file_rename(box->path.text, crash->text)) return false;
     LP_PUT(&keeper->last_crash, crash->text);
     lp_claim_release(&box->claim);
     return (box->claim = lp_claim_take(box->path.text, LP_CLAIM_ANY)) != NULL;
@@ -113,7 +114,8 @@ static void prune_children(const char *asked_path) {
     char *name = lp_path_split(&folder), *mark = name;
     for (char *later; (later = strstr(mark + 1, ".pid"));) mark = later;
     mark[strlen(".pid")] = '\0';
-    lp_prune(folder.text, name, DEAD_CHILDREN_KEPT, UINT64_MAX);
+    const char *ending = asked_path + (mark - folder.text);
+    lp_prune(folder.text, name, ending, DEAD_CHILDREN_KEPT, UINT64_MAX);
 }
 
 static void remove_if_draft(void *name, const lp_folder_entry *entry) {

@@ -203,6 +203,15 @@ static bool is_alive(const lp_collector *collector, uint32_t thread) {
     return false;
 }
 
+// So has one whose thread went on to another loop.
+static bool has_moved_on(const hitch_job *job, const lp_frame_mark *mark) {
+    for (size_t i = 0; i < job->watch_count; i++) {
+        const lp_frame_mark *other = &job->watches[i].window.list.last_mark;
+        if (other->thread == mark->thread && other->time > mark->time) return true;
+    }
+    return false;
+}
+
 // `now` is from before the marks were read.
 static bool look_for_hang(hitch_job *job, watch *one, int64_t now) {
     const lp_frame_mark mark = one->window.list.last_mark;
@@ -211,7 +220,9 @@ static bool look_for_hang(hitch_job *job, watch *one, int64_t now) {
         now - LP_MAX(mark.time, job->quiet_until) < limit)
         return true;
     one->hung_frame = mark.number;
-    if (mark.thread != 0 && !is_alive(one->window.collector, mark.thread)) return true;
+    if (mark.thread != 0 &&
+        (!is_alive(one->window.collector, mark.thread) || has_moved_on(job, &mark)))
+        return true;
     atomic_fetch_add(&job->shelf.keeper->seen[LAPSE_SAVED_HANG], 1);
     const incident hang = {{LAPSE_SAVED_HANG, .frame = mark.number, .duration = now - mark.time},
                            {.kind = LP_ORIGIN_HANG},

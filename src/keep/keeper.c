@@ -108,7 +108,7 @@ static lapse_result replace_job(lp_keeper *keeper, lp_job_request request) {
     const uint64_t failures = LP_PEEK(&keeper->failures);
     lp_path_text path;
     if (request.path && !lp_path_make_absolute(&path, request.path)) return LAPSE_ERR_FILE;
-    if (keeper->jobs[kind] && kind == LP_JOB_BLACK_BOX) return LAPSE_ERR_STATE;
+    if (keeper->jobs[kind] && kind == LP_JOB_BLACK_BOX && request.path) return LAPSE_ERR_STATE;
     if (keeper->jobs[kind]) types[kind]->step(keeper, keeper->jobs[kind], LP_STEP_SEAL);
     remove_job(keeper, kind);
     if (!request.path) return result_since(keeper, failures);
@@ -242,8 +242,7 @@ lapse_result lapse_keep_run(const char *path, const lapse_run_options *options) 
 }
 
 lapse_result lapse_keep_black_box(const char *path) {
-    if (!path) return LAPSE_ERR_ARGUMENT;
-    if (lp_recorder_get() && lp_has_arena()) return LAPSE_ERR_STATE;
+    if (path && lp_recorder_get() && lp_has_arena()) return LAPSE_ERR_STATE;
     return lp_keeper_ask((lp_job_request){LP_JOB_BLACK_BOX, LP_ASKED_BY_CALL, path, NULL});
 }
 

@@ -43,33 +43,40 @@ typedef struct old_file {
     char name[NAME_BYTES];
 } old_file;
 
-typedef LP_ARRAY(old_file) old_files;
+typedef struct old_files {
+    const char *ending;
+    LP_ARRAY(old_file) list;
+} old_files;
 
 // This is called before we write any, so a file with our own pid is an earlier process's.
-static void list_if_old(void *files, const lp_folder_entry *entry) {
+static void list_if_old(void *self, const lp_folder_entry *entry) {
+    old_files *files = self;
     const char *mark = strstr(entry->name, ".pid");
     const uint32_t pid = mark ? (uint32_t)strtoul(mark + strlen(".pid"), NULL, 10) : 0;
     if (pid == 0 || (pid != lp_process_id() && lp_thread_count(pid) > 0)) return;
+    const char *ending = mark + strlen(".pid") + strspn(mark + strlen(".pid"), "0123456789-");
+    if (files->ending && strcmp(ending, files->ending) != 0) return;
     old_file file = {entry->unix_ns, entry->bytes, ""};
     strncpy(file.name, entry->name, sizeof file.name - 1);
-    (void)LP_PUSH((old_files *)files, file);
+    (void)LP_PUSH(&files->list, file);
 }
 
 static int newest_first(const void *a, const void *b) {
     return LP_ORDER(((const old_file *)b)->unix_ns, ((const old_file *)a)->unix_ns);
 }
 
-void lp_prune(const char *folder, const char *prefix, size_t max_files, uint64_t max_bytes) {
-    old_files files = {0};
+void lp_prune(const char *folder, const char *prefix, const char *ending, size_t max_files,
+              uint64_t max_bytes) {
+    old_files files = {.ending = ending};
     lp_folder_visit(folder, prefix, list_if_old, &files);
-    LP_SORT(&files, newest_first);
+    LP_SORT(&files.list, newest_first);
     uint64_t bytes = 0;
-    for (size_t i = 0; i < files.count; i++) {
+    for (size_t i = 0; i < files.list.count; i++) {
         lp_path_text path;
-        bytes += files.items[i].bytes;
+        bytes += files.list.items[i].bytes;
         if ((i >= max_files || bytes > max_bytes) &&
-            lp_path_format(&path, "%s/%s", folder, files.items[i].name))
+            lp_path_format(&path, "%s/%s", folder, files.list.items[i].name))
             lp_file_remove(path.text);
     }
-    LP_RELEASE(&files);
+    LP_RELEASE(&files.list);
 }

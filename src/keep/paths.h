@@ -17,7 +17,8 @@ char *lp_path_split(lp_path_text *path);
 lp_claim lp_path_claim(lp_path_text *result, const lp_job_request *request);
 
 /// Of the files that are named PREFIX….pidN… after processes that are gone, removes the oldest
-/// until the rest are within the caps.
-void lp_prune(const char *folder, const char *prefix, size_t max_files, uint64_t max_bytes);
+/// until the rest are within the caps. Unless it is null, `ending` must follow the pid.
+void lp_prune(const char *folder, const char *prefix, const char *ending, size_t max_files,
+              uint64_t max_bytes);
 
 #endif

@@ -36,24 +36,6 @@ static void close_file(run_job *job) {
     lp_output_close(&job->output, false); // it was published when it was opened
 }
 
-static lapse_result start(lp_keeper *keeper, void *self, const lp_job_request *request) {
-    run_job *job = self;
-    (void)keeper;
-    if (request->options) job->options = *(const lapse_run_options *)request->options;
-    if (job->options.old_files > LP_MAX_KEPT_FILES) return LAPSE_ERR_ARGUMENT;
-    job->flush_interval = FIRST_FLUSH_NS;
-    job->claim = lp_path_claim(&job->path, request);
-    return job->claim ? open_file(job) : LAPSE_ERR_FILE;
-}
-
-static void release(void *self) {
-    run_job *job = self;
-    close_file(job);
-    lp_process_writer_release(&job->writer);
-    lp_collector_destroy(job->collector);
-    lp_claim_release(&job->claim);
-}
-
 static bool old_path(const run_job *job, uint32_t age, lp_path_text *path) {
     char part[16];
     snprintf(part, sizeof part, "%" PRIu32, age);
@@ -70,6 +52,37 @@ static bool shift_files(const run_job *job, lp_path_text *newest) {
         if (!lp_file_rename(newest->text, older.text)) return false;
     }
     return lp_file_rename(job->path.text, newest->text);
+}
+
+// A server that keeps old files keeps its last run too, which may be why it was restarted.
+static bool set_last_run_aside(run_job *job) {
+    lp_path_text old;
+    lp_file_header header;
+    const int file = lp_file_open(job->path.text);
+    const bool has_data = lp_file_read(file, 0, &header, sizeof header);
+    lp_file_close(file);
+    if (job->options.max_bytes == 0 || !has_data) return true;
+    if (!shift_files(job, &old)) return false;
+    lp_claim_release(&job->claim);
+    return (job->claim = lp_claim_take(job->path.text, LP_CLAIM_ANY)) != NULL;
+}
+
+static lapse_result start(lp_keeper *keeper, void *self, const lp_job_request *request) {
+    run_job *job = self;
+    (void)keeper;
+    if (request->options) job->options = *(const lapse_run_options *)request->options;
+    if (job->options.old_files > LP_MAX_KEPT_FILES) return LAPSE_ERR_ARGUMENT;
+    job->flush_interval = FIRST_FLUSH_NS;
+    job->claim = lp_path_claim(&job->path, request);
+    return job->claim && set_last_run_aside(job) ? open_file(job) : LAPSE_ERR_FILE;
+}
+
+static void release(void *self) {
+    run_job *job = self;
+    close_file(job);
+    lp_process_writer_release(&job->writer);
+    lp_collector_destroy(job->collector);
+    lp_claim_release(&job->claim);
 }
 
 // `since` is when the last collect began: all before that is in the file.

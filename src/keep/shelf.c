@@ -15,7 +15,7 @@ static const int64_t one_minute = 60000000000;
 bool lp_shelf_open(lp_shelf *shelf, const char *folder) {
     if (!lp_path_format(&shelf->folder, "%s", folder) || !lp_folder_make(folder)) return false;
     shelf->run_name = lp_unix_ns() / 1000000;
-    lp_prune(folder, PREFIX, (size_t)EARLIER_RUNS * shelf->options.max_files,
+    lp_prune(folder, PREFIX, NULL, (size_t)EARLIER_RUNS * shelf->options.max_files,
              EARLIER_RUNS * LP_MIN(shelf->options.max_bytes, UINT64_MAX / EARLIER_RUNS));
     return true;
 }

@@ -32,6 +32,8 @@ int lp_file_open(const char *path);
 void lp_file_close(int handle);
 
 bool lp_file_exists(const char *path);
+/// Whether two paths lead to one file.
+bool lp_file_is_same(const char *path, const char *other);
 bool lp_file_rename(const char *from, const char *to);
 bool lp_file_remove(const char *path);
 

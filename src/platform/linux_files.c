@@ -129,6 +129,12 @@ int lp_file_open(const char *path) {
     return open_own(path, O_RDONLY).handle;
 }
 
+bool lp_file_is_same(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 bool lp_file_exists(const char *path) {
     struct stat status;
     return lstat(path, &status) == 0;

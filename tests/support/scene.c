@@ -30,7 +30,9 @@ static void play_frame(const scene *what, int frame) {
         pass(noisy(what, MS - what->update_less));
         for (int call = 0; call < (what->physics_calls ? what->physics_calls : 1); call++) {
             LAPSE_SCOPE("physics");
-            pass(noisy(what, what->physics));
+            pass(noisy(what, what->physics * (what->physics_phases && 2 * frame > what->frames
+                                                  ? what->physics_phases
+                                                  : 1)));
         }
         if (what->cloth) spend("cloth", noisy(what, what->cloth));
     }
@@ -42,8 +44,10 @@ static void play_frame(const scene *what, int frame) {
     if (what->shadows) submit(what, frame);
     LAPSE_COUNTER("draw calls", frame);
     if (what->draw) spend("draw", noisy(what, what->draw));
-    if (begin + what->vsync > lapse_now())
-        spend("wait for vsync", begin + what->vsync - lapse_now());
+    const int64_t spare = begin + what->vsync - lapse_now();
+    const char *wait_name = what->wait_name ? what->wait_name : "wait for vsync";
+    if (spare > 0 && wait_name[0]) spend(wait_name, spare);
+    if (spare > 0 && !wait_name[0]) pass(spare);
 }
 
 static lapse_result play(const char *path, const scene *what) {
@@ -59,6 +63,7 @@ static lapse_result play(const char *path, const scene *what) {
         if (what->flood_every) lapse_keep_flush();
     }
     if (what->frames > 0) lapse_frame();
+    if (what->hang) lapse_begin_named("deadlock"), pass(what->hang);
     return what->flood_every ? lapse_keep_run(NULL, NULL) : lapse_save(path);
 }
 
