@@ -1,6 +1,6 @@
 set(library_sources
     platform/linux.c platform/linux_files.c
-    model/array.c model/gpu_sample.c model/map.c model/memory.c model/process.c
+    model/array.c model/gpu_sample.c model/map.c model/memory.c model/process.c model/span_result.c
     record/clock.c record/event.c record/extension.c record/fiber.c record/frame.c record/gpu_log.c
     record/hot.c record/label.c record/leak.c record/mishap.c record/names.c record/recorder.c
     record/result.c record/role.c record/scope.c record/tally.c record/writer.c
@@ -10,7 +10,7 @@ set(library_sources
     capture/block_writer.c capture/crc.c capture/encode.c capture/writer.c
     analyze/analysis.c analyze/blame.c analyze/excess.c analyze/fold.c analyze/frames.c
     analyze/gpu.c analyze/history.c analyze/limit.c analyze/pool.c analyze/rank.c analyze/slice.c
-    analyze/tree.c
+    analyze/spans.c analyze/tree.c
     live/accounts.c live/groups.c live/overhead.c live/passes.c live/profile.c live/read.c
     live/samples.c live/save.c live/self.c
     keep/black_box.c keep/environment.c keep/excerpt.c keep/hitches.c keep/keeper.c keep/paths.c

@@ -110,7 +110,7 @@ TEST(a_box_is_known_by_any_path_and_spares_other_files) {
     assert_shows_the_end(report("box.crash.lapse"), "hang");
     run(GUEST, "nothing");
     assert_shows_the_end(report("box.crash.1.lapse"), "hang");
-    assert_int_equal(count_files("."), 20 + 3);
+    assert_string_equal(run("sh", "-c", "ls *.other | wc -l").out, "20\n");
 }
 
 TEST(a_box_that_was_closed_is_no_crash) {

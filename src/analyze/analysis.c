@@ -27,6 +27,14 @@ static size_t choose_range(lp_analysis *analysis) {
                          ? (first < end ? frames[first].begin : warm)
                          : 0;
     analysis->to = query->last_frame != 0 && first < end ? frames[end - 1].end : INT64_MAX;
+    if (query->from != 0 || query->to != 0) {
+        analysis->from = LP_MAX(analysis->from, query->from);
+        analysis->to = query->to ? query->to : analysis->to;
+        first = LP_MAX(first, lp_frame_after(frames, end, analysis->from));
+        first += first < end && frames[first].begin < analysis->from;
+        end = LP_MAX(lp_frame_after(frames, end, analysis->to), first);
+        analysis->frames = first < end ? frames + first : NULL;
+    }
     analysis->read_from = analysis->from;
     return end - first;
 }
@@ -52,11 +60,12 @@ static bool find_hitches(lp_analysis *analysis) {
     int64_t mildest_kept = -1;
     if (analysis->stats.count == 0) return true;
     for (const lp_frame *before = lp_first_baseline_frame(analysis, analysis->frames);
-         before < analysis->frames; before++)
+         before < analysis->frames && !analysis->list->is_judged; before++)
         all[before - all].is_hitch = lp_is_hitch(all, (size_t)(before - all), budget);
     for (size_t i = 0; i < analysis->stats.count; i++) {
         lp_frame *frame = &analysis->frames[i];
-        frame->is_hitch = lp_is_hitch(all, (size_t)(frame - all), budget);
+        if (!analysis->list->is_judged)
+            frame->is_hitch = lp_is_hitch(all, (size_t)(frame - all), budget);
         if (frame->is_hitch) {
             analysis->hitch_count++;
             analysis->time_over +=
@@ -207,6 +216,7 @@ static bool make_scope_rows(lp_analysis *analysis) {
 
 static int by_span_total(const void *left, const void *right) {
     const lp_span_row *a = left, *b = right;
+    if (!a->count != !b->count) return LP_ORDER(b->count, a->count);
     return a->total != b->total ? LP_ORDER(b->total, a->total) : LP_ORDER(a->site, b->site);
 }
 
@@ -220,11 +230,14 @@ bool lp_analysis_finish(lp_analysis *analysis) {
     // Frames past the process's end come from a file that was cut before their scopes.
     const int64_t complete_until = analysis->process->end;
     int64_t end = LP_MAX(complete_until, analysis->list->last_mark.time);
-    for (size_t i = 0; i < analysis->threads.count; i++)
-        end = LP_MAX(end, analysis->threads.items[i].track->now);
+    for (size_t i = 0; i < analysis->threads.count; i++) {
+        const lp_thread_row *thread = &analysis->threads.items[i];
+        end = LP_MAX(end, thread->track ? thread->track->now : thread->end);
+    }
     analysis->end = LP_MIN(end, analysis->to);
     for (size_t i = 0; i < analysis->threads.count; i++) {
-        if (!lp_fold_finish(analysis, &analysis->threads.items[i], complete_until)) return false;
+        lp_thread_row *thread = &analysis->threads.items[i];
+        if (thread->track && !lp_fold_finish(analysis, thread, complete_until)) return false;
     }
     for (size_t i = 0; i < analysis->stats.count; i++) {
         analysis->frames[i].has_loss |= analysis->frames[i].end > complete_until;
@@ -258,6 +271,7 @@ void lp_analysis_release(lp_analysis *analysis) {
         lp_track_destroy(analysis->threads.items[i].track);
         LP_RELEASE(&analysis->threads.items[i].open);
     }
+    for (size_t i = 0; i < analysis->spans.count; i++) lapse_free(analysis->spans.items[i].facts);
     lp_gpu_release(&analysis->gpu);
     LP_RELEASE(&analysis->hitches);
     LP_RELEASE(&analysis->threads);

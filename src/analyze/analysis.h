@@ -6,6 +6,7 @@
 
 #include "analyze/gpu.h"
 #include "model/process.h"
+#include "model/span_result.h"
 
 enum {
     LP_MAX_EXPLAINED = 10000, ///< The worst hitches; the rest are only counted.
@@ -17,9 +18,11 @@ enum {
 typedef struct lp_query {
     uint64_t first_frame, last_frame; ///< By number, inclusive. Zero leaves that side open.
     int64_t warmup;                   ///< Leaves out this much from the start of the data.
+    int64_t from, to;                 ///< Times, which may cut frames. Zero leaves that side open.
     int64_t budget;
     bool explains_every_frame; ///< Hitch or not.
     bool skips_causes;         ///< Hitches are only counted.
+    bool follows_trees;        ///< What each row of spans did in its latest cycle.
     bool keeps_details;        ///< Each hot period, span and GPU sample, for exports.
     bool has_unmarked_frames;  ///< Not from frame marks, so hot tallies can span them.
 } lp_query;
@@ -123,6 +126,11 @@ typedef struct lp_span_row {
     uint32_t site, tree;
     uint64_t count;
     int64_t total, max;
+
+    // If trees are followed: the latest cycle in which it ran, or was skipped.
+    int64_t cycle;        ///< When that began.
+    int64_t last, budget; ///< The second is zero for the default.
+    lp_result *facts;     ///< Null unless it was skipped, or has metadata.
 } lp_span_row;
 
 typedef struct lp_span_detail {
@@ -183,6 +191,11 @@ bool lp_analysis_start(lp_analysis *analysis, const lp_process *process, lp_fram
                        lp_query query);
 lp_sink lp_analysis_sink(lp_analysis *analysis);
 bool lp_analysis_finish(lp_analysis *analysis);
+
+/// In place of reading a stretch of time, adds the figures of `part`, which covers that. Parts come
+/// in order. `whole` needs only its `process`, unless it is to be finished. `places` may be null;
+/// else it gets each of the part's nodes' index in the whole.
+bool lp_analysis_absorb(lp_analysis *whole, const lp_analysis *part, uint32_t *places);
 
 /// `frame` is one of the list.
 lp_gpu_time lp_gpu_time_of(const lp_analysis *analysis, const lp_frame *frame);

@@ -109,46 +109,26 @@ static bool fold_flow(const lp_analysis *analysis, lp_track *track, const lp_eve
     return true;
 }
 
-static bool fold_span(lp_analysis *analysis, const lp_event *event) {
-    const int64_t end = event->time + event->duration;
-    if ((end <= analysis->from && analysis->from > 0) || end > analysis->to) return true;
-    uint32_t place = lp_map_get(&analysis->span_places, event->site);
-    if (place == 0) {
-        place = (uint32_t)analysis->spans.count + 1;
-        const lp_span_row first = {event->site, lp_process_tree_of(analysis->process, event->site),
-                                   .count = 0};
-        if (!LP_PUSH(&analysis->spans, first) ||
-            !lp_map_put(&analysis->span_places, event->site, place))
-            return false;
-    }
-    lp_span_row *row = &analysis->spans.items[place - 1];
-    row->count++;
-    row->total = lp_add_times(row->total, event->duration);
-    row->max = LP_MAX(row->max, event->duration);
-    return !analysis->query.keeps_details ||
-           LP_PUSH(&analysis->span_details,
-                   (lp_span_detail){event->time, end, row->site, row->tree});
+bool lp_series_add(lp_analysis *analysis, const lp_series_row *more) {
+    const uint64_t key = lp_child_key(more->is_mark, lp_name_of(analysis, more->site));
+    const uint32_t place = lp_map_get(&analysis->series_places, key);
+    if (place == 0)
+        return LP_PUSH(&analysis->series, *more) &&
+               lp_map_put(&analysis->series_places, key, (uint32_t)analysis->series.count);
+    lp_series_row *row = &analysis->series.items[place - 1];
+    row->count += more->count;
+    row->sum += more->sum;
+    row->min = LP_MIN(row->min, more->min);
+    row->max = LP_MAX(row->max, more->max);
+    if (more->last_time >= row->last_time) row->last = more->last, row->last_time = more->last_time;
+    return true;
 }
 
 static bool fold_series(lp_analysis *analysis, const lp_event *event) {
-    const bool is_mark = event->kind == LP_EVENT_MARK;
-    if (event->time < analysis->from || event->time >= analysis->to) return true;
-    const uint64_t key = lp_child_key(is_mark, lp_name_of(analysis, event->site));
-    uint32_t place = lp_map_get(&analysis->series_places, key);
-    if (place == 0) {
-        const lp_series_row first = {
-            .site = event->site, .is_mark = is_mark, .min = event->value, .max = event->value};
-        place = (uint32_t)analysis->series.count + 1;
-        if (!LP_PUSH(&analysis->series, first) || !lp_map_put(&analysis->series_places, key, place))
-            return false;
-    }
-    lp_series_row *row = &analysis->series.items[place - 1];
-    row->count++;
-    row->sum += event->value;
-    row->min = LP_MIN(row->min, event->value);
-    row->max = LP_MAX(row->max, event->value);
-    if (event->time >= row->last_time) row->last = event->value, row->last_time = event->time;
-    return true;
+    const double value = event->value;
+    return event->time < analysis->from || event->time >= analysis->to ||
+           lp_series_add(analysis, &(lp_series_row){event->site, event->kind == LP_EVENT_MARK, 1,
+                                                    value, value, value, value, event->time});
 }
 
 static bool fold_hot(lp_analysis *analysis, lp_track *track, const lp_event *event) {
@@ -169,7 +149,8 @@ static bool fold_hot(lp_analysis *analysis, lp_track *track, const lp_event *eve
 
 static bool fold_loss(lp_analysis *analysis, lp_track *track, const lp_event *event) {
     const int64_t end = LP_MAX(event->time + event->loss.duration, event->time + 1);
-    if (end > analysis->from && event->time < analysis->to) {
+    const bool is_for_later = analysis->query.to != 0 && end > analysis->to; // so that parts add up
+    if (end > analysis->from && event->time < analysis->to && !is_for_later) {
         analysis->threads.items[track->thread].lost[event->loss.kind] += event->loss.count;
         analysis->lost[event->loss.kind] += event->loss.count;
     }
@@ -217,7 +198,8 @@ static bool fold_event(lp_analysis *analysis, lp_track *track, const lp_event *e
     case LP_EVENT_LOSS: return fold_loss(analysis, track, event);
     case LP_EVENT_EXIT: track->exited_at = LP_MAX(event->time, 1); return true;
     case LP_EVENT_SUMMARY: return fold_summary(analysis, track, event);
-    case LP_EVENT_SPAN: return fold_span(analysis, event);
+    case LP_EVENT_SPAN:
+    case LP_EVENT_FACT: return lp_spans_fold(analysis, track, event);
     case LP_EVENT_FLOW_BEGIN: return true; // the flow itself says where it began
     case LP_EVENT_FLOW_END: return fold_flow(analysis, track, event);
     default: return fold_series(analysis, event);
@@ -266,7 +248,7 @@ bool lp_fold_batch(lp_analysis *analysis, const lp_batch *batch) {
         if (event.kind == LP_EVENT_HOT && event.position < batch->edge_count)
             event.time =
                 LP_MIN(event.time, batch->times[event.position]); // it must not push edges on
-        if ((!track->is_past_range || event.kind == LP_EVENT_SPAN) &&
+        if ((!track->is_past_range || lp_is_of_a_span(&event)) &&
             !fold_event(analysis, track, &event))
             return false;
         at = event.position;
@@ -300,6 +282,7 @@ void lp_track_destroy(lp_track *track) {
     for (size_t i = 0; track->history && i <= LP_BASELINE_FRAMES; i++)
         LP_RELEASE(&track->history[i].names);
     lapse_free(track->history);
+    lapse_free(track->facts);
     LP_RELEASE(&track->notes);
     LP_RELEASE(&track->remainders);
     LP_RELEASE(&track->sightings);

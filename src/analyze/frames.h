@@ -44,6 +44,7 @@ typedef struct lp_frame_list {
     LP_ARRAY(lp_frame) frames;
     lp_frame_mark last_mark; ///< Its number is zero before the first.
     uint64_t lost_marks;
+    bool is_judged; ///< Its hitches are flagged already.
 } lp_frame_list;
 
 /// Only two marks in a row make a frame. False if out of memory.

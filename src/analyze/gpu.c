@@ -102,14 +102,12 @@ static bool remember(const lp_gpu_analysis *gpu, lp_gpu_row *row, size_t frame, 
 
 // ---- Folding ----
 
-static lp_gpu_row *row_for(lp_analysis *analysis, const lp_gpu_sample *sample) {
+static lp_gpu_row *row_for(lp_analysis *analysis, uint32_t site, uint32_t kind) {
     lp_gpu_analysis *gpu = &analysis->gpu;
-    const uint32_t name = lp_name_of(analysis, sample->site),
-                   place = lp_map_get(&gpu->row_places, name);
+    const uint32_t name = lp_name_of(analysis, site), place = lp_map_get(&gpu->row_places, name);
     if (place != 0) return &gpu->rows.items[place - 1];
-    const bool has_memory =
-        LP_PUSH(&gpu->rows, (lp_gpu_row){name, sample->kind, .cpu = LP_ABSENT}) &&
-        lp_map_put(&gpu->row_places, name, (uint32_t)gpu->rows.count);
+    const bool has_memory = LP_PUSH(&gpu->rows, (lp_gpu_row){name, kind, .cpu = LP_ABSENT}) &&
+                            lp_map_put(&gpu->row_places, name, (uint32_t)gpu->rows.count);
     return has_memory ? &LP_LAST(&gpu->rows) : NULL;
 }
 
@@ -140,7 +138,7 @@ static bool fold_sample(lp_analysis *analysis, const lp_gpu_sample *sample, lp_g
         frame->collected = LP_MAX(frame->collected, sample->collected);
         return true;
     }
-    lp_gpu_row *row = row_for(analysis, sample);
+    lp_gpu_row *row = row_for(analysis, sample->site, sample->kind);
     if (!row) return false;
     if (is_counted) count_pass(gpu, row, sample);
     if (is_counted && frame && analysis->on_pass &&
@@ -171,6 +169,24 @@ bool lp_gpu_fold(lp_analysis *analysis, const lp_gpu_batch *batch) {
         if (!fold_sample(analysis, &batch->samples[i],
                          has_frame ? &analysis->gpu.frames.items[at] : NULL))
             return false;
+    }
+    return true;
+}
+
+bool lp_gpu_absorb(lp_analysis *whole, const lp_gpu_analysis *part) {
+    whole->gpu.passes += part->passes;
+    whole->gpu.probes += part->probes;
+    whole->gpu.placed += part->placed;
+    whole->gpu.max_uncertainty = LP_MAX(whole->gpu.max_uncertainty, part->max_uncertainty);
+    for (size_t i = 0; i < part->rows.count; i++) {
+        const lp_gpu_row *more = &part->rows.items[i];
+        lp_gpu_row *row = row_for(whole, more->name, more->kind);
+        if (!row) return false;
+        row->count += more->count;
+        row->outermost_count += more->outermost_count;
+        row->total = lp_add_times(row->total, more->total);
+        row->self = lp_add_times(row->self, more->self);
+        row->max = LP_MAX(row->max, more->max);
     }
     return true;
 }

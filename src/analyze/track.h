@@ -61,6 +61,12 @@ typedef struct lp_hot_remainder {
     int64_t estimate;
 } lp_hot_remainder;
 
+/// What is known of the span that comes next.
+typedef struct lp_span_facts {
+    int64_t end, cycle, budget; ///< The first is absent while nothing is.
+    lp_result result;
+} lp_span_facts;
+
 typedef struct lp_track {
     uint32_t thread;
     int64_t now;
@@ -81,6 +87,7 @@ typedef struct lp_track {
     int64_t unseen_until; ///< Lost scopes ran until then, so the time is nobody's self time.
     int64_t loss_until[LP_LOSS_LEVELS];
     LP_ARRAY(lp_hot_remainder) remainders;
+    lp_span_facts *facts;
     const lp_frame *newest_summary;
     lp_summary *history; ///< LP_BASELINE_FRAMES + 1 of them, by frame index.
 } lp_track;
@@ -101,6 +108,11 @@ bool lp_fold_batch(lp_analysis *analysis, const lp_batch *batch);
 /// Runs the thread on to `end`, where its open scopes stop counting.
 bool lp_fold_finish(lp_analysis *analysis, lp_thread_row *thread, int64_t end);
 void lp_track_destroy(lp_track *track);
+bool lp_series_add(lp_analysis *analysis, const lp_series_row *more);
+
+// spans.c
+bool lp_spans_fold(lp_analysis *analysis, lp_track *track, const lp_event *event);
+bool lp_spans_add(lp_analysis *analysis, const lp_span_row *more);
 
 // slice.c
 bool lp_slice_open(lp_analysis *analysis, lp_track *track, int64_t next_activity);
@@ -121,6 +133,8 @@ bool lp_slice_keep_note(const lp_analysis *analysis, lp_track *track, size_t dep
 
 // tree.c. These return zero if out of memory.
 uint32_t lp_tree_add_root(lp_analysis *analysis, uint32_t thread);
+/// The node that is like `node` in all but its figures. `root` is its thread's.
+uint32_t lp_tree_find(lp_analysis *analysis, lp_node node, uint32_t root);
 /// The node for `site` inside the track's open scopes.
 uint32_t lp_tree_child(lp_analysis *analysis, const lp_track *track, uint32_t site);
 uint32_t lp_tree_summary(lp_analysis *analysis, const lp_track *track, uint32_t site);
@@ -176,6 +190,7 @@ bool lp_is_named_like_any_wait(const lp_analysis *analysis, uint32_t site);
 
 // gpu.c
 bool lp_gpu_fold(lp_analysis *analysis, const lp_gpu_batch *batch);
+bool lp_gpu_absorb(lp_analysis *whole, const lp_gpu_analysis *part);
 bool lp_gpu_finish(lp_analysis *analysis);
 void lp_gpu_release(lp_gpu_analysis *gpu);
 

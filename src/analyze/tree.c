@@ -23,34 +23,44 @@ static bool is_outermost(const lp_analysis *analysis, const lp_track *track, siz
     return true;
 }
 
-uint32_t lp_tree_child(lp_analysis *analysis, const lp_track *track, uint32_t site) {
-    lp_node node = {.site = site, .parent = LP_LAST(&track->calls).node, .thread = track->thread};
-    uint64_t key = lp_child_key(node.parent, site);
-    uint32_t index = lp_map_get(&analysis->children, key);
-    if (index != 0) return index;
+// Which of the nodes of one parent and site it is.
+enum { PLAIN, MERGED_OUTERMOST, MERGED_INNER, SUMMARY, HOT = 4 };
 
-    node.is_outermost = is_outermost(analysis, track, track->calls.count - 1, site);
-    if (analysis->nodes.count >= LP_MAX_TREE_NODES) {
+static uint64_t key_of(const lp_node *node) {
+    const uint32_t kind = node->is_summary     ? SUMMARY
+                          : !node->is_merged   ? PLAIN
+                          : node->is_outermost ? MERGED_OUTERMOST
+                                               : MERGED_INNER;
+    return lp_child_key(node->parent,
+                        (kind | (node->is_hot ? HOT : 0)) << LP_SITE_BITS | node->site);
+}
+
+uint32_t lp_tree_find(lp_analysis *analysis, lp_node node, uint32_t root) {
+    uint32_t index = lp_map_get(&analysis->children, key_of(&node));
+    if (index == 0 && analysis->nodes.count >= LP_MAX_TREE_NODES && !node.is_summary) {
         // Totals by name stay exact. Only the tree loses detail.
         node.is_merged = true;
-        node.parent = track->calls.items[0].node;
-        key = lp_child_key(node.parent, (node.is_outermost ? 1U : 2U) << LP_SITE_BITS | site);
-        index = lp_map_get(&analysis->children, key);
-        if (index != 0) return index;
+        node.parent = root;
+        index = lp_map_get(&analysis->children, key_of(&node));
     }
+    if (index != 0) return index;
     index = add_node(analysis, node);
-    return index != 0 && lp_map_put(&analysis->children, key, index) ? index : 0;
+    return index != 0 && lp_map_put(&analysis->children, key_of(&node), index) ? index : 0;
+}
+
+uint32_t lp_tree_child(lp_analysis *analysis, const lp_track *track, uint32_t site) {
+    lp_node node = {.site = site, .parent = LP_LAST(&track->calls).node, .thread = track->thread};
+    const uint32_t index = lp_map_get(&analysis->children, lp_child_key(node.parent, site));
+    if (index != 0) return index;
+    node.is_outermost = is_outermost(analysis, track, track->calls.count - 1, site);
+    return lp_tree_find(analysis, node, track->calls.items[0].node);
 }
 
 uint32_t lp_tree_summary(lp_analysis *analysis, const lp_track *track, uint32_t site) {
     const uint32_t root = track->calls.items[0].node;
-    const uint64_t key = lp_child_key(root, 3U << LP_SITE_BITS | site);
-    uint32_t index = site ? lp_map_get(&analysis->children, key) : root;
-    if (index != 0) return index;
-    index = add_node(
-        analysis,
-        (lp_node){.site = site, .parent = root, .thread = track->thread, .is_summary = true});
-    return index != 0 && lp_map_put(&analysis->children, key, index) ? index : 0;
+    const lp_node node = {
+        .site = site, .parent = root, .thread = track->thread, .is_summary = true};
+    return site ? lp_tree_find(analysis, node, root) : root;
 }
 
 // A tally's first event comes while its parent is open. Later ones find the node by its path.

@@ -4,6 +4,7 @@
 #define LP_CAPTURE_READER_H
 
 #include "capture/decode.h"
+#include "model/map.h"
 
 typedef struct lp_capture_error {
     const char *what; ///< Static. Null while all is well.
@@ -17,8 +18,12 @@ typedef struct lp_capture {
     bool is_cut;
     uint64_t whole_bytes; ///< Where the last whole block ends.
 
+    bool skips_idle_threads; ///< Reading leaves out those that have nothing in the range.
+    int64_t kept_from;       ///< If it is not zero, what came before was dropped from the index.
+
     int file;
     uint64_t size;
+    lp_map open_ends;
     LP_ARRAY(lp_index_entry) index; ///< By process, kind, track, then offset.
     lp_bytes stored, raw;
     lp_decoder decoder;
@@ -40,6 +45,11 @@ uint64_t lp_capture_count(const lp_capture *capture, uint32_t number, lp_block_k
 
 /// Fills a zeroed `process`. Its `end` is the time up to which the file has all of it.
 bool lp_capture_describe(lp_capture *capture, uint32_t number, lp_process *process);
+
+/// Brings `process` up to date with the blocks from `offset` on, and gives `sink` their frames and
+/// GPU samples.
+bool lp_capture_read_news(lp_capture *capture, uint32_t number, lp_process *process,
+                          uint64_t offset, const lp_sink *sink);
 
 /// Why the file was saved, without reading its names.
 bool lp_capture_origin(lp_capture *capture, lp_origin *origin);

@@ -239,12 +239,7 @@ bool lp_input_choose_process(lp_cli_input *input, uint32_t *number) {
 }
 
 static bool choose_stream(const lp_cli_input *input, lp_run *run) {
-    // Backwards, so that a stream really called "default" wins.
-    for (size_t i = run->streams.count; i-- > 0;) {
-        run->stream = &run->streams.items[i];
-        if (strcmp(input->stream, lp_stream_name(&run->process, run->stream->name)) == 0)
-            return true;
-    }
+    if ((run->stream = lp_run_find_stream(run, input->stream))) return true;
     lp_say("there is no stream \"%s\". The process has:", lp_printable(input->stream).text);
     for (size_t i = 0; i < run->streams.count; i++) {
         const lp_frame_stream *stream = &run->streams.items[i];
@@ -256,11 +251,8 @@ static bool choose_stream(const lp_cli_input *input, lp_run *run) {
 }
 
 static bool frame_by_scope(const lp_cli_input *input, lp_run *run) {
-    uint32_t name = 1;
-    while (name < run->process.sites.count &&
-           strcmp(input->frame_scope, lp_process_text(&run->process, name)) != 0)
-        name++;
-    if (name >= run->process.sites.count) {
+    uint32_t name = lp_process_find_name(&run->process, input->frame_scope);
+    if (name == 0) {
         lp_suggestion nearest = {.typed = input->frame_scope};
         for (name = LP_NAME_BLANK + 1; name < run->process.sites.count; name++)
             lp_suggest(&nearest, lp_process_text(&run->process, name));

@@ -14,6 +14,7 @@ static int report_on_run(report_job *job) {
     const lp_report_options wanted = {.shows_tree = job->shows_tree || input->frame,
                                       .shows_all = job->shows_all};
     lp_run run = {0};
+    input->query.follows_trees = job->as_json;
     const bool is_fine = lp_input_open(input) && lp_input_analyse_chosen(input, &run) &&
                          ((job->as_json ? lp_report_json : lp_report_text)(stdout, &run, wanted) ||
                           lp_say("out of memory"));

@@ -142,7 +142,7 @@ static lp_outcome give_stretch(lp_collector *collector, lp_cursor *cursor,
     for (size_t i = 0; i < batch->event_count; i++) {
         const lp_event *event = &batch->events[i];
         if (event->kind == LP_EVENT_LOSS) collector->lost[event->loss.kind] += event->loss.count;
-        if (event->kind == LP_EVENT_SPAN) continue; // its times may be the program's own
+        if (lp_is_of_a_span(event)) continue;
         observe(collector, event->time + lp_event_duration(event));
     }
     const bool is_wanted =

@@ -53,6 +53,14 @@ static bool read_span(const lp_builder *builder, const uint64_t *record, lp_even
     return true;
 }
 
+static bool read_fact(const lp_builder *builder, const uint64_t *record, lp_event *event) {
+    const uint64_t unit = builder->timebase->unit;
+    event->time = (int64_t)(record[0] / unit * unit);
+    if (event->depth == LP_FACT_CYCLE) event->words[0] = record[2] / unit * unit;
+    return record[0] <= LP_MAX_TIME &&
+           (!lp_event_has_text(event) || find_text(&builder->snapshot->text, record[2], event));
+}
+
 // False if the event, or the scope that it belongs to, is lost.
 static bool read_event(const lp_builder *builder, const lp_stretch *stretch, const uint64_t *record,
                        lp_line *line, lp_event *event) {
@@ -61,6 +69,7 @@ static bool read_event(const lp_builder *builder, const lp_stretch *stretch, con
                         .depth = record[1] >> 24 & 255,
                         .words = {record[2]}};
     if (event->kind == LP_EVENT_SPAN) return read_span(builder, record, event);
+    if (event->kind == LP_EVENT_FACT) return read_fact(builder, record, event);
     event->time = lp_timebase_convert(builder->timebase, line, record[0]);
     const bool is_note = event->kind == LP_EVENT_TEXT || event->kind == LP_EVENT_NUMBER;
     const bool is_flow = event->kind == LP_EVENT_FLOW_BEGIN || event->kind == LP_EVENT_FLOW_END;
@@ -96,7 +105,7 @@ static bool read_events(lp_builder *builder, lp_cursor *cursor, const lp_stretch
             lost++;
             continue;
         }
-        if (event->kind == LP_EVENT_TEXT && event->text_length > 0) {
+        if (event->text_length > 0) {
             cursor->next.text = (record[2] >> LP_TEXT_LENGTH_BITS) + (event->text_length + 7U) / 8;
         }
         event->position = position = LP_MAX(event->position, position);

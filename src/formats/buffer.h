@@ -32,4 +32,13 @@ LP_INLINE uint8_t *lp_put_text(uint8_t *at, const char *text) {
     return at + length;
 }
 
+/// It writes 20 bytes, and returns the end of the digits among them.
+LP_INLINE uint8_t *lp_put_count(uint8_t *at, uint64_t value) {
+    uint8_t digits[40], *first = digits + 20;
+    do *--first = (uint8_t)('0' + value % 10);
+    while (value /= 10);
+    memcpy(at, first, 20);
+    return at + (digits + 20 - first);
+}
+
 #endif

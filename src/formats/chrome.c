@@ -49,18 +49,10 @@ static uint8_t *put_category(uint8_t *at, const lp_trace_event *event) {
                : at;
 }
 
-static uint8_t *put_count(uint8_t *at, uint64_t value) {
-    uint8_t digits[40], *first = digits + 20;
-    do *--first = (uint8_t)('0' + value % 10);
-    while (value /= 10);
-    memcpy(at, first, 20);
-    return at + (digits + 20 - first);
-}
-
 static uint8_t *put_microseconds(uint8_t *at, int64_t ns) {
     const uint8_t *first = at;
     ns = LP_MAX(ns, 0);
-    at = put_count(at, (uint64_t)ns / 1000);
+    at = lp_put_count(at, (uint64_t)ns / 1000);
     *at++ = '.';
     for (int64_t place = 100; place > 0; place /= 10) *at++ = (uint8_t)('0' + ns / place % 10);
 
@@ -77,8 +69,8 @@ static uint8_t *open_event(lp_trace *trace, const char *phase, uint32_t track) {
                               trace->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
     trace->has_events = true;
     *at++ = (uint8_t)phase[0];
-    at = put_count(lp_put_text(at, "\",\"pid\":"), trace->pid);
-    return track ? put_count(lp_put_text(at, ",\"tid\":"), track) : at;
+    at = lp_put_count(lp_put_text(at, "\",\"pid\":"), trace->pid);
+    return track ? lp_put_count(lp_put_text(at, ",\"tid\":"), track) : at;
 }
 
 static void write_name_of(lp_trace *trace, const char *what, uint32_t track, const char *name) {
@@ -111,7 +103,7 @@ static const lp_frame *frame_of(lp_trace *trace, const lp_trace_event *event) {
 
 static uint8_t *put_value(lp_trace *trace, uint8_t *at, const lp_trace_arg *arg) {
     if (arg->text) return put_string(trace, at, arg->text);
-    if (arg->is_count) return put_count(at, arg->count);
+    if (arg->is_count) return lp_put_count(at, arg->count);
     if (isfinite(arg->number)) return lp_put_text(at, lp_exact_double(arg->number).text);
     return lp_put_text(at, isnan(arg->number) ? "\"NaN\""
                            : arg->number > 0  ? "\"Infinity\""
@@ -127,14 +119,15 @@ static void write_event(lp_trace *trace, const char *phase, const lp_trace_event
     if (phase[0] != 'E') at = put_name_of(trace, at, event);
     at = put_category(at, event);
     if (event->flow) {
-        at = put_count(lp_put_text(at, ",\"bind_id\":"), event->flow >> 11);
+        at = lp_put_count(lp_put_text(at, ",\"bind_id\":"), event->flow >> 11);
         at = lp_put_text(at, event->ends_flow ? ",\"flow_in\":true" : ",\"flow_out\":true");
     }
     at = lp_put_text(at, ",\"args\":{");
     if (phase[0] != 'E' && event->depth >= 0) {
         const lp_frame *frame = phase[0] == 'X' ? frame_of(trace, event) : NULL;
-        if (frame) at = lp_put_text(put_count(lp_put_text(at, "\"frame\":"), frame->number), ",");
-        at = put_count(lp_put_text(at, "\"depth\":"), (uint64_t)event->depth);
+        if (frame)
+            at = lp_put_text(lp_put_count(lp_put_text(at, "\"frame\":"), frame->number), ",");
+        at = lp_put_count(lp_put_text(at, "\"depth\":"), (uint64_t)event->depth);
     }
     for (size_t i = 0; i < event->arg_count; i++) {
         const lp_trace_arg *arg = &event->args[i];
@@ -177,7 +170,7 @@ static void write_start(lp_trace *trace) {
 static void write_finish(lp_trace *trace) {
     uint8_t *at = lp_put_text(lp_buffer_open(trace->out),
                               "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"");
-    lp_buffer_close(trace->out, lp_put_text(put_count(at, (uint64_t)trace->origin), "\"}}\n"));
+    lp_buffer_close(trace->out, lp_put_text(lp_put_count(at, (uint64_t)trace->origin), "\"}}\n"));
 }
 
 const lp_trace_format lp_chrome_format = {write_start, write_process, write_track,   write_begin,

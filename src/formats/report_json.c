@@ -1,6 +1,8 @@
 // docs/report.md lists the keys. What was not measured has no key.
 
 #include "analyze/outline.h"
+#include "analyze/owners.h"
+#include "analyze/span_outline.h"
 #include "formats/json.h"
 #include "formats/report.h"
 #include "formats/words.h"
@@ -10,16 +12,15 @@ typedef struct writer {
     const lp_run *run;
     const lp_process *process;
     const lp_analysis *analysis;
+    lp_report_options options;
 } writer;
 
-// Opens an object for a site.
-static void open_site(const writer *out, uint32_t id) {
-    yajl_gen_map_open(out->json);
-    lp_json_text(out->json, "name", lp_scope_name(out->process, id));
-    if (id == 0 || !lp_site_has_place(&out->process->sites.items[id])) return;
-    lp_json_text(out->json, "file",
-                 lp_process_text(out->process, out->process->sites.items[id].file));
-    lp_json_count(out->json, "line", out->process->sites.items[id].line);
+static void open_site(const writer *out, uint32_t site) {
+    lp_json_site(out->json, out->process, site);
+}
+
+static size_t shown(const writer *out, size_t count) {
+    return out->options.max_rows ? LP_MIN(count, out->options.max_rows) : count;
 }
 
 static void write_process(const writer *out) {
@@ -203,7 +204,7 @@ static void write_hitch(const writer *out, const lp_hitch *hitch) {
 static void write_hitches(const writer *out) {
     const lp_analysis *analysis = out->analysis;
     lp_json_array(out->json, "hitches");
-    for (size_t i = 0; i < analysis->hitches.count; i++) {
+    for (size_t i = 0; i < shown(out, analysis->hitches.count); i++) {
         if (analysis->hitches.items[i].frame->is_hitch)
             write_hitch(out, &analysis->hitches.items[i]);
     }
@@ -215,8 +216,13 @@ static void write_hitches(const writer *out) {
 
 static void write_scopes(const writer *out) {
     lp_json_array(out->json, "scopes");
-    for (size_t i = 0; i < out->analysis->scopes.count; i++) {
+    for (size_t i = 0, left = shown(out, SIZE_MAX); i < out->analysis->scopes.count && left > 0;
+         i++) {
         const lp_scope_row *row = &out->analysis->scopes.items[i];
+        if (out->options.filter &&
+            !strcasestr(lp_process_text(out->process, row->site), out->options.filter))
+            continue;
+        left--;
         open_site(out, row->site);
         lp_json_count(out->json, "calls", row->calls);
         lp_json_ms(out->json, "total_ms", row->total);
@@ -233,7 +239,7 @@ static void write_scopes(const writer *out) {
 
 static void write_series(const writer *out, const char *key, bool wants_marks) {
     lp_json_array(out->json, key);
-    for (size_t i = 0; i < out->analysis->series.count; i++) {
+    for (size_t i = 0; i < shown(out, out->analysis->series.count); i++) {
         const lp_series_row *row = &out->analysis->series.items[i];
         if (row->is_mark != wants_marks) continue;
         open_site(out, row->site);
@@ -251,8 +257,9 @@ static void write_series(const writer *out, const char *key, bool wants_marks) {
 
 static void write_spans(const writer *out) {
     lp_json_array(out->json, "spans");
-    for (size_t i = 0; i < out->analysis->spans.count; i++) {
+    for (size_t i = 0; i < shown(out, out->analysis->spans.count); i++) {
         const lp_span_row *row = &out->analysis->spans.items[i];
+        if (row->count == 0) continue;
         open_site(out, row->site);
         lp_json_text(out->json, "tree", lp_process_text(out->process, row->tree));
         if (row->site != row->tree)
@@ -266,10 +273,69 @@ static void write_spans(const writer *out) {
     yajl_gen_array_close(out->json);
 }
 
+static void write_latest_cycle(const writer *out, const lp_tree_row *entry) {
+    const lp_result *facts = entry->row->facts;
+    lp_json_ms(out->json, "last_ms", entry->row->last);
+    if (entry->is_stale) lp_json_flag(out->json, "stale", true);
+    if (entry->is_over_budget) lp_json_flag(out->json, "over_budget", true);
+    if (facts && facts->is_skipped) lp_json_text(out->json, "skipped", facts->reason);
+    if (!facts || facts->metadata.count == 0) return;
+    lp_json_array(out->json, "metadata");
+    for (const lapse_value *value = facts->metadata.values;
+         value < facts->metadata.values + facts->metadata.count; value++) {
+        open_site(out, value->key);
+        if (value->kind == LAPSE_TEXT) lp_json_text(out->json, "value", value->text);
+        if (value->kind != LAPSE_TEXT) lp_json_real(out->json, "value", value->number);
+        yajl_gen_map_close(out->json);
+    }
+    yajl_gen_array_close(out->json);
+}
+
+static bool write_timing_trees(const writer *out) {
+    lp_span_outline outline = {0};
+    const bool has_memory = lp_span_outline_of(out->analysis, &outline);
+    lp_json_array(out->json, "timing_trees");
+    for (size_t i = 0; i < shown(out, outline.count); i++) {
+        const lp_span_row *row = outline.items[i].row;
+        open_site(out, outline.items[i].site);
+        lp_json_count(out->json, "depth", outline.items[i].depth);
+        lp_json_count(out->json, "count", row ? row->count : 0);
+        if (row && row->count > 0) {
+            lp_json_real(out->json, "mean_ms", (double)row->total / (double)row->count / 1e6);
+            lp_json_ms(out->json, "max_ms", row->max);
+        }
+        if (row) write_latest_cycle(out, &outline.items[i]);
+        yajl_gen_map_close(out->json);
+    }
+    yajl_gen_array_close(out->json);
+    LP_RELEASE(&outline);
+    return has_memory;
+}
+
+static bool write_owners(const writer *out) {
+    lp_owner_rows rows = {0};
+    const bool has_memory = lp_owners_of(out->analysis, &rows);
+    lp_json_array(out->json, "owners");
+    for (size_t i = 0; i < shown(out, rows.count); i++) {
+        const lp_owner_row *row = &rows.items[i];
+        yajl_gen_map_open(out->json);
+        lp_json_text(out->json, "name",
+                     row->name ? lp_process_text(out->process, row->name) : LP_CONSOLE);
+        if (row->category)
+            lp_json_text(out->json, "category", lp_process_text(out->process, row->category));
+        lp_json_count(out->json, "calls", row->calls);
+        lp_json_ms(out->json, "ms", row->time);
+        yajl_gen_map_close(out->json);
+    }
+    yajl_gen_array_close(out->json);
+    LP_RELEASE(&rows);
+    return has_memory;
+}
+
 static void write_gpu(const writer *out) {
     const lp_gpu_analysis *gpu = &out->analysis->gpu;
     lp_json_array(out->json, "gpu");
-    for (size_t i = 0; i < gpu->rows.count; i++) {
+    for (size_t i = 0; i < shown(out, gpu->rows.count); i++) {
         const lp_gpu_row *row = &gpu->rows.items[i];
         open_site(out, row->name);
         lp_json_text(out->json, "kind", lp_gpu_kind_terms[row->kind].key);
@@ -294,7 +360,7 @@ static void write_gpu(const writer *out) {
 
 static void write_threads(const writer *out) {
     lp_json_array(out->json, "threads");
-    for (size_t i = 0; i < out->analysis->threads.count; i++) {
+    for (size_t i = 0; i < shown(out, out->analysis->threads.count); i++) {
         const lp_thread_row *thread = &out->analysis->threads.items[i];
         yajl_gen_map_open(out->json);
         lp_json_text(out->json, "name", thread->info.name);
@@ -348,11 +414,18 @@ static bool write_tree(const writer *out) {
     lp_outline outline = {0};
     const bool has_memory = lp_outline_of(out->analysis, &outline);
     lp_json_array(out->json, "tree");
-    for (size_t i = 0; i < outline.count; i++) {
+    uint32_t deepest = UINT32_MAX; // a node that is left out takes those below with it
+    for (size_t i = 0, left = 10 * shown(out, SIZE_MAX / 10); i < outline.count && left > 0; i++) {
         const lp_node *node = outline.items[i].node;
-        if (node->site == 0) continue;
+        if (outline.items[i].depth > deepest) continue;
+        deepest = node->site != 0 && node->total < out->options.least_in_tree
+                      ? outline.items[i].depth
+                      : UINT32_MAX;
+        if (node->site == 0 || deepest != UINT32_MAX) continue;
+        left--;
         open_site(out, node->site);
         lp_json_text(out->json, "thread", out->analysis->threads.items[node->thread].info.name);
+        lp_json_count(out->json, "thread_index", node->thread);
         lp_json_count(out->json, "depth", outline.items[i].depth - 1);
         lp_json_count(out->json, "calls", node->calls);
         lp_json_ms(out->json, "total_ms", node->total);
@@ -366,21 +439,31 @@ static bool write_tree(const writer *out) {
     return has_memory;
 }
 
+static bool write_tables(const writer *out) {
+    write_scopes(out);
+    write_spans(out);
+    write_series(out, "counters", false);
+    write_series(out, "marks", true);
+    write_threads(out);
+    write_gpu(out);
+    write_losses(out);
+    return write_timing_trees(out) && write_owners(out) &&
+           (!out->options.shows_tree || write_tree(out));
+}
+
+bool lp_report_json_parts(yajl_gen json, const lp_run *run, unsigned parts,
+                          lp_report_options options) {
+    const writer out = {json, run, &run->process, &run->analysis, options};
+    if (parts & LP_PART_ABOUT) write_process(&out), write_origin(&out), write_frames(&out);
+    if (parts & LP_PART_HITCHES) write_hitches(&out);
+    return !(parts & LP_PART_TABLES) || write_tables(&out);
+}
+
 bool lp_report_json(FILE *file, const lp_run *run, lp_report_options options) {
-    const writer out = {lp_json_start(file), run, &run->process, &run->analysis};
-    if (!out.json) return false;
-    write_process(&out);
-    write_origin(&out);
-    write_frames(&out);
-    write_hitches(&out);
-    write_scopes(&out);
-    write_spans(&out);
-    write_series(&out, "counters", false);
-    write_series(&out, "marks", true);
-    write_threads(&out);
-    write_gpu(&out);
-    write_losses(&out);
-    const bool has_memory = !options.shows_tree || write_tree(&out);
-    lp_json_finish(out.json);
+    yajl_gen json = lp_json_start(file);
+    const bool has_memory =
+        json &&
+        lp_report_json_parts(json, run, LP_PART_ABOUT | LP_PART_HITCHES | LP_PART_TABLES, options);
+    if (json) lp_json_finish(json);
     return has_memory;
 }

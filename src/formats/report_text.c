@@ -477,7 +477,10 @@ static bool print_tree(const page *to) {
 }
 
 static void print_spans(const page *to) {
-    const size_t count = to->analysis->spans.count, shown = at_most(to, count, FEW + 1);
+    size_t count = 0; // those that were only ever skipped come last
+    for (size_t i = 0; i < to->analysis->spans.count; i++)
+        count += to->analysis->spans.items[i].count > 0;
+    const size_t shown = at_most(to, count, FEW + 1);
     if (count > 0)
         fprintf(to->out, "\n%-*s%18s%12s%9s%9s\n", NAME_COLUMNS, "Spans", "total", "count", "mean",
                 "max");

@@ -1,36 +1,65 @@
 #include "formats/run.h"
 
 #include "analyze/frame_scope.h"
+#include "formats/words.h"
+
+enum { MAX_STREAMS = 1024 }; // far more than a program can have
 
 bool lp_run_out_of_memory(lp_run *run) {
     run->capture->error = (lp_capture_error){.what = "out of memory"};
     return false;
 }
 
+typedef struct news {
+    lp_run *run;
+    const lp_sink *gpu;
+} news;
+
 static bool take_frames(void *self, const lp_frame_batch *batch) {
-    lp_run *run = self;
-    if (batch->stream != LP_LAST(&run->streams).name &&
+    lp_run *run = ((news *)self)->run;
+    size_t at = 0;
+    while (at < run->streams.count && run->streams.items[at].name != batch->stream) at++;
+    if (at == MAX_STREAMS) return true;
+    if (at == run->streams.count &&
         !LP_PUSH(&run->streams, (lp_frame_stream){.name = batch->stream}))
         return false;
-    return lp_frame_list_add(&LP_LAST(&run->streams).list, batch);
+    return lp_frame_list_add(&run->streams.items[at].list, batch);
+}
+
+static bool pass_on_samples(void *self, const lp_gpu_batch *batch) {
+    const lp_sink *gpu = ((news *)self)->gpu;
+    return gpu->gpu(gpu->self, batch);
 }
 
 static bool read_into(lp_run *run, int64_t from, int64_t to, lp_sink sink) {
     return lp_capture_read(run->capture, run->number, &run->process, from, to, &sink);
 }
 
-bool lp_run_load(lp_run *run) {
+bool lp_run_update(lp_run *run, uint64_t offset, const lp_sink *gpu) {
+    const size_t chosen = run->stream ? (size_t)(run->stream - run->streams.items) : 0;
     if (!LP_EXTEND(&run->streams, 1)) return lp_run_out_of_memory(run);
-    if (!lp_capture_describe(run->capture, run->number, &run->process) ||
-        !read_into(run, 0, INT64_MAX, (lp_sink){.self = run, .frames = take_frames})) {
-        return false;
+    const lp_sink sink = {&(news){run, gpu}, take_frames, .gpu = gpu ? pass_on_samples : NULL};
+    const bool was_read =
+        lp_capture_read_news(run->capture, run->number, &run->process, offset, &sink);
+    run->stream = &run->streams.items[chosen];
+    return was_read;
+}
+
+// Backwards, so that a stream really called "default" wins.
+lp_frame_stream *lp_run_find_stream(const lp_run *run, const char *name) {
+    lp_frame_stream *streams = run->streams.items, *best = streams;
+    for (size_t i = run->streams.count; name && i-- > 0;) {
+        if (strcmp(name, lp_stream_name(&run->process, streams[i].name)) == 0) return &streams[i];
     }
-    run->stream = run->streams.items;
-    for (size_t i = 1; i < run->streams.count && run->streams.items[0].list.frames.count == 0;
-         i++) {
-        if (run->streams.items[i].list.frames.count > run->stream->list.frames.count)
-            run->stream = &run->streams.items[i];
+    for (size_t i = 1; i < run->streams.count && streams[0].list.frames.count == 0; i++) {
+        if (streams[i].list.frames.count > best->list.frames.count) best = &streams[i];
     }
+    return name ? NULL : best;
+}
+
+bool lp_run_load(lp_run *run) {
+    if (!lp_run_update(run, 0, NULL)) return false;
+    run->stream = lp_run_find_stream(run, NULL);
     return true;
 }
 

@@ -26,6 +26,13 @@ typedef struct lp_run {
 /// one that has most.
 bool lp_run_load(lp_run *run);
 
+/// Reads what a growing capture has from `offset` on. `gpu` may be null, and gets new GPU samples.
+/// `stream` stays the same one.
+bool lp_run_update(lp_run *run, uint64_t offset, const lp_sink *gpu);
+
+/// The one that lp_run_load would choose, or with a `name`, that one or null.
+lp_frame_stream *lp_run_find_stream(const lp_run *run, const char *name);
+
 /// Adds and chooses a stream whose frames run from each start of the scope or mark `name` to the
 /// next.
 bool lp_run_frame_by_scope(lp_run *run, uint32_t name);

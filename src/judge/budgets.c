@@ -28,14 +28,6 @@ typedef struct inspector {
 
 // ---- Following names through the frames ----
 
-static uint32_t find_name(const lp_process *process, const char *text) {
-    for (uint32_t name = 1; name < process->sites.count; name++) {
-        if (strcmp(text, lp_process_text(process, name)) == 0)
-            return process->sites.items[name].name;
-    }
-    return 0;
-}
-
 static series *find_series(const inspector *self, uint32_t name, lp_subject subject) {
     uint32_t place = lp_map_get(&self->first_of_name, name);
     while (place != 0 && self->series.items[place - 1].subject != subject)
@@ -44,8 +36,9 @@ static series *find_series(const inspector *self, uint32_t name, lp_subject subj
 }
 
 static bool follow(inspector *self, const lp_budget *budget) {
-    const uint32_t name =
-        budget->subject >= LP_OF_SCOPE ? find_name(&self->run->process, budget->name) : 0;
+    const uint32_t name = budget->subject >= LP_OF_SCOPE
+                              ? lp_process_find_name(&self->run->process, budget->name)
+                              : 0;
     if (name == 0 || budget->subject == LP_OF_COUNTER || find_series(self, name, budget->subject))
         return true;
     return LP_PUSH(&self->series, (series){budget->subject, name,
@@ -205,9 +198,10 @@ static void name_worst_frame(const inspector *self, lp_budget *budget, const lp_
 static void check_by_frame(inspector *self, lp_budget *budget) {
     const lp_analysis *analysis = self->analysis;
     const lp_subject subject = budget->subject;
-    const series *own = subject >= LP_OF_SCOPE
-                            ? find_series(self, find_name(analysis->process, budget->name), subject)
-                            : NULL;
+    const series *own =
+        subject >= LP_OF_SCOPE
+            ? find_series(self, lp_process_find_name(analysis->process, budget->name), subject)
+            : NULL;
     size_t count = 0, worst = 0;
     int64_t most = -1;
     double sum = 0;

@@ -186,11 +186,28 @@ static lapse_result move_arena_in(black_box *box) {
     return result;
 }
 
+// Another program's start may be settling this very box. Null if there is no turn to be had.
+static lp_claim wait_for_turn(void) {
+    enum { PATIENCE_MS = 1000 };
+    lp_path_text path;
+    lp_path_format(&path, LP_MEMORY_FOLDER "/lapse-turn-%u", (unsigned)lp_user_id());
+    for (int waited = 0;; waited++) {
+        lp_claim turn = lp_claim_take(path.text, LP_CLAIM_ANY);
+        if (turn || errno != EBUSY || waited == PATIENCE_MS) return turn;
+        lp_sleep_a_millisecond();
+    }
+}
+
 static lapse_result start(lp_keeper *keeper, void *self, const lp_job_request *request) {
     black_box *box = self;
     prune_children(request->path);
+    lp_claim turn = wait_for_turn();
     box->claim = lp_path_claim(&box->path, request);
-    if (!box->claim || !set_crash_aside(keeper, box)) return LAPSE_ERR_FILE;
+    const bool is_free = box->claim && set_crash_aside(keeper, box);
+    const lp_host_state failure = lp_host_save();
+    lp_claim_release(&turn);
+    lp_host_restore(failure);
+    if (!is_free) return LAPSE_ERR_FILE;
     remove_drafts(box);
     box->is_a_childs = strcmp(box->path.text, request->path) != 0;
     return move_arena_in(box);

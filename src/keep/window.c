@@ -117,7 +117,7 @@ bool lp_window_part(lp_window *window, const lp_lane *lane, const lp_chunk *chun
     for (const lp_event *event = batch->events + chunk->event;
          event < batch->events + batch->event_count; event++) {
         // A span's time is the program's own, and says nothing of when it was recorded.
-        const bool is_early = event->time < time || event->kind == LP_EVENT_SPAN;
+        const bool is_early = event->time < time || lp_is_of_a_span(event);
         if (event->position > stop || (event->position == stop && !is_early)) break;
         if (!LP_PUSH(&window->events, *event)) return false;
         LP_LAST(&window->events).position -= (uint32_t)chunk->edge;

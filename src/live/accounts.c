@@ -5,13 +5,6 @@
 
 enum { MAX_ACCOUNTS = 1 << 16 };
 
-// A script's scope around the whole main loop does not make waiting and folding the console's work.
-static bool leaves_console(const lp_frame_node *node, const lp_frame_node *owner) {
-    return !(owner->site.flags & LP_SITE_OWNER) &&
-           !(node->site.flags & (LP_SITE_SCRIPT | LP_SITE_OWNER)) &&
-           (node->site.flags & LP_SITE_WAIT || node->site.name == lapse_key_find(LP_FOLDING_SCOPE));
-}
-
 int64_t lp_accounts_link(lp_frame_node *nodes, size_t count, uint32_t thread) {
     static const lp_frame_node top;
     int64_t idle = 0;
@@ -20,14 +13,17 @@ int64_t lp_accounts_link(lp_frame_node *nodes, size_t count, uint32_t thread) {
         lp_frame_node *node = &nodes[place - 1];
         const lp_frame_node *parent = node->parent ? &nodes[node->parent - 1] : &top;
         node->depth = node->parent ? parent->depth + 1 : 0;
-        const bool is_console = node->site.flags & LP_SITE_SCRIPT && parent->owner == 0;
-        if (is_console && console == 0) console = lapse_key_register("console");
-        node->owner = is_console || node->site.flags & LP_SITE_OWNER ? place : parent->owner;
-        node->owner_name = is_console             ? console
-                           : node->owner == place ? node->site.name
-                                                  : parent->owner_name;
-        if (node->owner && leaves_console(node, &nodes[node->owner - 1]))
-            node->owner = node->owner_name = 0;
+        const lp_site *around = parent->owner ? &nodes[parent->owner - 1].site : NULL;
+        const lp_ownership rule =
+            lp_ownership_of(&node->site, around,
+                            around && !(around->flags & LP_SITE_OWNER) &&
+                                node->site.name == lapse_key_find(LP_FOLDING_SCOPE));
+        if (rule == LP_STARTS_CONSOLE && console == 0) console = lapse_key_register(LP_CONSOLE);
+        node->owner = rule == LP_INHERITS ? parent->owner : rule == LP_HAS_NO_OWNER ? 0 : place;
+        node->owner_name = rule == LP_INHERITS         ? parent->owner_name
+                           : rule == LP_IS_OWNER       ? node->site.name
+                           : rule == LP_STARTS_CONSOLE ? console
+                                                       : 0;
         node->widget = node->site.flags & LP_SITE_WIDGET ? place : parent->widget;
         node->pass = node->site.flags & LP_SITE_PASS ? place : parent->pass;
         node->wait = node->site.flags & LP_SITE_WAIT ? place : parent->wait;

@@ -3,6 +3,7 @@
 #ifndef LP_PROFILE_H
 #define LP_PROFILE_H
 
+#include "analyze/owners.h"
 #include "analyze/track.h"
 #include "live/self.h"
 #include "record/extension.h"
@@ -73,8 +74,6 @@ typedef enum lp_tier {
     LP_TIER_SPANS,
     LP_TIER_GPU
 } lp_tier;
-
-#define LP_FOLDING_SCOPE "(lapse: folding the last frame)"
 
 enum { LP_MAX_WIDGET_PHASES = 8 };
 enum { LP_CONTROL_PERIOD = 64, LP_PERIODS_NEEDED = 16, LP_PERIODS_KEPT = 256 };

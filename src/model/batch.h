@@ -40,8 +40,19 @@ typedef enum lp_event_kind {
     LP_EVENT_FLOW_END,    ///< It began to run, inside `site`.
     LP_EVENT_SUMMARY, ///< Stands for edges that were not kept: all of `site` from `time`, in one
                       ///< frame.
+    LP_EVENT_FACT, ///< Of the thread's next span, which ends at `time`. `depth` is an lp_fact_kind.
     LP_EVENT_KINDS
 } lp_event_kind;
+
+/// The first three are those of lapse_value_kind, and their `site` is the key.
+typedef enum lp_fact_kind {
+    LP_FACT_AMOUNT,
+    LP_FACT_NUMBER,
+    LP_FACT_TEXT,
+    LP_FACT_CYCLE,   ///< `moment` is when its root began. Without this, it is its own cycle.
+    LP_FACT_BUDGET,  ///< `duration` is its tree's, if that is not the default.
+    LP_FACT_SKIPPED, ///< Takes the span's place. `text` is the reason.
+} lp_fact_kind;
 
 typedef enum lp_loss_kind {
     LP_LOST_SCOPES,
@@ -63,7 +74,7 @@ typedef struct lp_event {
     const char *text; ///< Not terminated.
     union {
         double value;
-        int64_t duration;
+        int64_t duration, moment;
         uint64_t flow;
         struct {
             uint64_t calls;
@@ -82,6 +93,17 @@ typedef struct lp_event {
         uint64_t words[LP_EVENT_WORDS];
     };
 } lp_event;
+
+/// Whether it is apart from the thread's scopes, with times that may be the program's own.
+LP_INLINE bool lp_is_of_a_span(const lp_event *event) {
+    return event->kind == LP_EVENT_SPAN || event->kind == LP_EVENT_FACT;
+}
+
+LP_INLINE bool lp_event_has_text(const lp_event *event) {
+    return event->kind == LP_EVENT_TEXT ||
+           (event->kind == LP_EVENT_FACT &&
+            (event->depth == LP_FACT_TEXT || event->depth == LP_FACT_SKIPPED));
+}
 
 LP_INLINE int64_t lp_event_duration(const lp_event *event) {
     return event->kind == LP_EVENT_LOSS   ? event->loss.duration

@@ -40,6 +40,14 @@ const char *lp_process_text(const lp_process *process, uint32_t site) {
     return (const char *)process->text.items + process->text_starts.items[site];
 }
 
+uint32_t lp_process_find_name(const lp_process *process, const char *text) {
+    for (uint32_t site = 1; site < process->sites.count; site++) {
+        if (strcmp(text, lp_process_text(process, site)) == 0)
+            return process->sites.items[site].name;
+    }
+    return 0;
+}
+
 uint32_t lp_process_tree_of(const lp_process *process, uint32_t site) {
     const lp_site *sites = process->sites.items;
     while (sites[site].flags & LP_SITE_SPAN && sites[site].line != 0) site = sites[site].line;

@@ -149,6 +149,9 @@ lp_outcome lp_process_add_site(lp_process *process, lp_site site);
 /// A site's name, as the program gave it: any bytes but zero. Valid until a site is added.
 const char *lp_process_text(const lp_process *process, uint32_t site);
 
+/// The plain name with that text, or zero.
+uint32_t lp_process_find_name(const lp_process *process, const char *text);
+
 LP_INLINE bool lp_process_has_site(const lp_process *process, uint64_t site) {
     return site != 0 && site < process->sites.count;
 }

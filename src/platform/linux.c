@@ -125,6 +125,10 @@ void lp_describe_processor(char *text, size_t size) {
              model);
 }
 
+uint32_t lp_user_id(void) {
+    return (uint32_t)geteuid();
+}
+
 uint32_t lp_process_id(void) {
     return (uint32_t)getpid();
 }

@@ -52,6 +52,7 @@ void *lp_process_block(const char *name, size_t bytes);
 /// Its model and how many cores there are, as a text of up to `size` bytes.
 void lp_describe_processor(char *text, size_t size);
 
+uint32_t lp_user_id(void);
 uint32_t lp_process_id(void);
 const char *lp_process_name(void);
 

@@ -126,10 +126,8 @@ void lapse_number(lapse_scope scope, double number) {
     if (writer) annotate(writer, LP_EVENT_NUMBER, depth, lp_load64(&number));
 }
 
-void lapse_text(lapse_scope scope, const char *text) {
-    uint32_t depth;
-    lp_writer *writer = text ? writer_for_scope(scope, &depth) : NULL;
-    if (!writer) return;
+// Returns the value of an event with that text.
+LP_INLINE uint64_t append_text(lp_writer *writer, const char *text) {
     const size_t length = lp_text_length(text, LP_MAX_TEXT_BYTES);
     const uint64_t first_word = LP_PEEK(&writer->shared.text.head);
     for (size_t at = 0; at < length; at += 8) {
@@ -141,5 +139,19 @@ void lapse_text(lapse_scope scope, const char *text) {
         }
         lp_ring_append(&writer->shared.text, &writer->text, &word, 1);
     }
-    annotate(writer, LP_EVENT_TEXT, depth, first_word << LP_TEXT_LENGTH_BITS | length);
+    return first_word << LP_TEXT_LENGTH_BITS | length;
+}
+
+void lapse_text(lapse_scope scope, const char *text) {
+    uint32_t depth;
+    lp_writer *writer = text ? writer_for_scope(scope, &depth) : NULL;
+    if (writer) annotate(writer, LP_EVENT_TEXT, depth, append_text(writer, text));
+}
+
+void lp_record_fact(lp_fact_kind kind, uint32_t site, int64_t end, uint64_t value,
+                    const char *text) {
+    lp_writer *writer = writer_for_events();
+    if (writer)
+        append(writer, (uint64_t)end, LP_EVENT_FACT, site, kind,
+               text ? append_text(writer, text) : value);
 }

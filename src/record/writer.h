@@ -83,6 +83,9 @@ lapse_scope lp_scope_open(uint32_t site);
 
 /// Adds a finished span to the calling thread's events. Times are those of lapse_now.
 void lp_record_span(uint32_t site, int64_t begin, int64_t duration);
+/// Before its span. With a `text`, `value` is not used.
+void lp_record_fact(lp_fact_kind kind, uint32_t site, int64_t end, uint64_t value,
+                    const char *text);
 
 // These end scopes that have piled up. The second returns whether it did.
 void lp_leaks_check_at_frame(lp_writer *writer, uint64_t ticks);

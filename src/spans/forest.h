@@ -3,20 +3,11 @@
 #ifndef LP_FOREST_H
 #define LP_FOREST_H
 
+#include "model/span_result.h"
 #include "record/clock.h"
 #include "record/extension.h"
 
-#include <lapse/read.h>
-
 enum { LP_MAX_ROWS = 16384, LP_MAX_SPANS = 8192, LP_MAX_LISTENERS = 64 };
-
-/// What a span brings to its row.
-typedef struct lp_result {
-    int64_t time;
-    bool is_skipped;
-    char reason[LAPSE_SHORT_TEXT];
-    lapse_metadata metadata;
-} lp_result;
 
 /// A path of names. A reset leaves it behind in an old generation, since open spans may need it.
 typedef struct lp_row {
@@ -45,6 +36,7 @@ typedef struct lp_open_span {
     uint32_t generation;
     uint64_t cycle; ///< Zero until its root ends, in a tree that numbers at completion.
     uint64_t root_id;
+    int64_t root_begin;
     lapse_span outer; ///< The current span before it was.
     bool is_waiting;  ///< It has ended, and waits for that number.
     int64_t begin;
@@ -85,13 +77,8 @@ void lp_row_revive(lp_row *row);
 /// Frees the rows that resets left behind, and that no open span needs.
 void lp_rows_reclaim(lp_forest *forest);
 
-/// Combines two spans of one cycle.
-void lp_result_add(lp_result *sum, const lp_result *result);
 void lp_row_merge(lp_row *row, uint64_t cycle, const lp_result *result);
 double lp_row_average(const lp_row *row);
 void lp_row_add_completion(lp_row *root, const lp_result *result);
-
-/// Replaces a key's value, or with `sums`, adds an amount to an amount.
-void lp_metadata_set(lapse_metadata *metadata, const lapse_value *value, bool sums);
 
 #endif

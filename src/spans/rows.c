@@ -71,32 +71,10 @@ void lp_row_revive(lp_row *row) {
     row->parent->last_child = row;
 }
 
-void lp_metadata_set(lapse_metadata *metadata, const lapse_value *value, bool sums) {
-    uint32_t at = 0;
-    while (at < metadata->count && metadata->values[at].key != value->key) at++;
-    if (at == LAPSE_MAX_METADATA) {
-        lp_count_refusal(LP_REFUSED_EVENTS);
-    } else if (sums && at < metadata->count && value->kind == LAPSE_AMOUNT &&
-               metadata->values[at].kind == LAPSE_AMOUNT) {
-        metadata->values[at].number += value->number;
-    } else {
-        metadata->values[at] = *value;
-        metadata->count += at == metadata->count;
-    }
-}
-
 double lp_row_average(const lp_row *row) {
     const double last = (double)row->last.time;
     return row->cycles == 1 ? last
                             : newest_weight * last + (1 - newest_weight) * row->average_before;
-}
-
-void lp_result_add(lp_result *sum, const lp_result *result) {
-    sum->time += result->time;
-    sum->is_skipped &= result->is_skipped;
-    if (result->is_skipped) memcpy(sum->reason, result->reason, sizeof result->reason);
-    for (uint32_t i = 0; i < result->metadata.count; i++)
-        lp_metadata_set(&sum->metadata, &result->metadata.values[i], true);
 }
 
 void lp_row_merge(lp_row *row, uint64_t cycle, const lp_result *result) {
@@ -109,7 +87,7 @@ void lp_row_merge(lp_row *row, uint64_t cycle, const lp_result *result) {
         row->last.metadata.count = 0;
         row->last.is_skipped = true; // until any span of this cycle is not
     }
-    lp_result_add(&row->last, result);
+    if (!lp_result_add(&row->last, result)) lp_count_refusal(LP_REFUSED_EVENTS);
 }
 
 void lp_row_add_completion(lp_row *root, const lp_result *result) {

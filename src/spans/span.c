@@ -60,7 +60,7 @@ static void wait_for_number(lp_forest *forest, lp_open_span *open) {
     lp_open_span *earlier = open->row->waiting;
     if (earlier && earlier->is_waiting && earlier->row == open->row &&
         earlier->root_id == open->root_id) {
-        lp_result_add(&earlier->result, &open->result);
+        if (!lp_result_add(&earlier->result, &open->result)) lp_count_refusal(LP_REFUSED_EVENTS);
         release(forest, open);
         return;
     }
@@ -120,6 +120,7 @@ static lapse_span begin_cycle(const char *tree, bool is_update) {
     open->generation = root->generation;
     open->cycle = root->options.numbers_at_completion ? 0 : ++root->cycles_begun;
     open->root_id = open->id;
+    open->root_begin = open->begin;
     if (is_update) root->update = span;
     lp_lock_release(&forest->lock);
     return span;
@@ -158,7 +159,9 @@ lapse_span lapse_span_begin(lapse_span parent, const char *name) {
     // Read first, since making room may abandon the parent.
     const uint32_t generation = above->generation;
     const uint64_t cycle = above->cycle, root_id = above->root_id;
+    const int64_t root_begin = above->root_begin;
     lp_open_span *open = acquire(forest, row);
+    open->root_begin = root_begin;
     open->generation = cycle == 0 && !find(forest, (lapse_span){root_id}) ? 0 : generation;
     open->cycle = cycle;
     open->root_id = root_id;
@@ -172,6 +175,25 @@ static void copy_short_text(char to[LAPSE_SHORT_TEXT], const char *text) {
     if (text) memcpy(to, text, lp_text_length(text, LAPSE_SHORT_TEXT - 1));
 }
 
+static void record(const lp_open_span *open) {
+    const lp_result *result = &open->result;
+    const lp_row *row = open->row;
+    const int64_t end = open->begin + result->time;
+    for (const lapse_value *value = result->metadata.values;
+         value < result->metadata.values + result->metadata.count; value++)
+        lp_record_fact((lp_fact_kind)value->kind, value->key, end, lp_load64(&value->number),
+                       value->kind == LAPSE_TEXT ? value->text : NULL);
+    if (open->root_begin != open->begin)
+        lp_record_fact(LP_FACT_CYCLE, row->site, end, (uint64_t)open->root_begin, NULL);
+    if (!row->parent && row->options.budget)
+        lp_record_fact(LP_FACT_BUDGET, row->site, end, (uint64_t)row->options.budget, NULL);
+    if (result->is_skipped) {
+        lp_record_fact(LP_FACT_SKIPPED, row->site, end, 0, result->reason);
+    } else {
+        lp_record_span(row->site, open->begin, result->time);
+    }
+}
+
 typedef enum ending { ENDED, COMPLETED, SKIPPED } ending;
 
 static void finish(lapse_span span, ending how, const char *reason) {
@@ -179,12 +201,12 @@ static void finish(lapse_span span, ending how, const char *reason) {
     lp_open_span *open = lock_span(span, &forest);
     if (!open) return;
     lp_row *row = open->row;
-    const int64_t now = lp_quick_now(&forest->clock), begin = open->begin,
-                  time = how == SKIPPED ? 0 : LP_MAX(now - begin, 0);
+    const int64_t time = how == SKIPPED ? 0 : LP_MAX(lp_quick_now(&forest->clock) - open->begin, 0);
     const bool counts = !is_from_before_reset(open), is_root = !row->parent;
     open->result.time = time;
     open->result.is_skipped = how == SKIPPED;
     if (how == SKIPPED) copy_short_text(open->result.reason, reason);
+    record(open);
     if (counts && how == COMPLETED) lp_row_add_completion(row->root, &open->result);
     if (is_root && open->cycle == 0) {
         open->cycle = counts ? ++row->cycles_begun : 0;
@@ -198,7 +220,6 @@ static void finish(lapse_span span, ending how, const char *reason) {
         release(forest, open);
     }
 
-    if (how != SKIPPED) lp_record_span(row->site, begin, time);
     if (counts && is_root) {
         lp_forest_unlock_and_notify(forest);
     } else {
@@ -234,7 +255,8 @@ static void set_value(lapse_span span, const char *key, lapse_value value) {
     lp_forest *forest;
     lp_open_span *open = lock_span(span, &forest);
     if (!open) return;
-    lp_metadata_set(&open->result.metadata, &value, false);
+    if (!lp_metadata_set(&open->result.metadata, &value, false))
+        lp_count_refusal(LP_REFUSED_EVENTS);
     lp_lock_release(&forest->lock);
 }
 

@@ -8,8 +8,6 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { DEFAULT_BUDGET_NS = 16670000 };
-
 // ---- Reading ----
 
 // The next row in reading order, or null after the last.
@@ -24,7 +22,7 @@ static const lp_row *next_row(const lp_row *row, uint32_t *depth) {
 
 static void describe_row(const lp_row *row, uint32_t depth, lapse_row *out) {
     const int64_t budget =
-        row->root->options.budget ? row->root->options.budget : DEFAULT_BUDGET_NS;
+        row->root->options.budget ? row->root->options.budget : LP_DEFAULT_TREE_BUDGET;
     *out = (lapse_row){lapse_key_name(row->name), depth, .last = LAPSE_ABSENT, .average = NAN};
     if (row->cycles == 0) return;
     out->last = row->last.time;
