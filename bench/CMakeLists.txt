@@ -64,6 +64,9 @@ add_probe(plugin nothing.c plugin_probe)
 add_executable(load load.c)
 target_link_libraries(load PRIVATE lapse::lapse)
 
+add_executable(shapes shapes.c)
+target_link_libraries(shapes PRIVATE lapse_reading)
+
 add_executable(soak soak.c)
 target_link_libraries(soak PRIVATE lapse::lapse Threads::Threads)
 target_compile_definitions(soak PRIVATE LAPSE_COMMAND="$<TARGET_FILE:lapse_cli>")

@@ -6,10 +6,11 @@ packages_for() {
     case $1 in
     build) echo gcc libc6-dev cmake ninja-build libzstd-dev libpopt-dev libyajl-dev libcsv-dev \
         libchipmunk-dev zlib1g-dev libvulkan-dev glslang-tools libegl-dev libgles-dev \
-        liblua5.1-0-dev liblua5.4-dev ;;
+        liblua5.1-0-dev liblua5.4-dev libmicrohttpd-dev libsdl2-dev libsdl2-ttf-dev fonts-dejavu-core ;;
     drivers) echo mesa-vulkan-drivers libegl-mesa0 libgl1-mesa-dri ;;
     test) echo libcmocka-dev g++ clang pkg-config make bsdutils vulkan-validationlayers \
-        libluajit-5.1-dev lua5.1 lua5.4 luajit luarocks love xvfb xauth libglx-mesa0 libxml2-utils ;;
+        libluajit-5.1-dev lua5.1 lua5.4 luajit luarocks love xvfb xauth libglx-mesa0 libxml2-utils \
+        chromium curl ;;
     fuzz) echo libclang-rt-dev ;;
     bench) echo g++ libmicroprofile-dev libluajit-5.1-dev ;;
     lint) echo clang-format clang-tidy shellcheck lua-check ;;

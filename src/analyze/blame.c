@@ -40,42 +40,6 @@ static lp_frame_state find_state(const lp_analysis *analysis, const lp_hitch *hi
     return frame->waits == 0 && frame->preemptions > 0 ? LP_STATE_PREEMPTED : LP_STATE_BLOCKED;
 }
 
-static bool is_lower(char letter) {
-    return letter >= 'a' && letter <= 'z';
-}
-
-static bool is_upper(char letter) {
-    return letter >= 'A' && letter <= 'Z';
-}
-
-// Whatever the letter case, where a word starts: in GPUFence and fence_wait, and not in defence.
-// One of `words` that starts with * may be anywhere. They end with a null.
-static bool has_word(const lp_analysis *analysis, uint32_t site, const char *const *words) {
-    const char *name = lp_process_text(analysis->process, site);
-    for (const char *at = name; *at; at++) {
-        const bool is_start = at == name || !(is_lower(at[-1]) || is_upper(at[-1])) ||
-                              (is_upper(*at) && (is_lower(at[-1]) || is_lower(at[1])));
-        for (const char *const *word = words; *word; word++) {
-            const char *letter = *word + (**word == '*'), *own = at;
-            while (*letter && (*own | 0x20) == *letter) letter++, own++;
-            if (*letter == '\0' && (is_start || **word == '*')) return true;
-        }
-    }
-    return false;
-}
-
-bool lp_is_named_like_waiting(const lp_analysis *analysis, uint32_t site) {
-    static const char *const words[] = {"*wait", "idle", "*sleep", "barrier", NULL};
-    return (site != 0 && analysis->process->sites.items[site].flags & LP_SITE_WAIT) ||
-           has_word(analysis, site, words);
-}
-
-bool lp_is_named_like_any_wait(const lp_analysis *analysis, uint32_t site) {
-    static const char *const words[] = {"present", "swap",   "acquire",  "fence",
-                                        "vsync",   "finish", "*limiter", NULL};
-    return lp_is_named_like_waiting(analysis, site) || has_word(analysis, site, words);
-}
-
 typedef enum evidence {
     NONE,
     WAITED_TOO,
@@ -98,11 +62,11 @@ static evidence weigh(const lp_analysis *analysis, const lp_hitch *hitch, const 
     if (lp_flow_is_from(other->note.flow, hitch->frame->thread) && after <= length / 50 &&
         (is_waiting || -after <= length / 50))
         return QUEUED_HERE;
-    if (lp_is_named_like_waiting(analysis, other->site))
+    if (lp_is_named_like_waiting(analysis->process, other->site))
         return is_waiting && after < 0 && is_unusual ? WAITED_TOO : NONE;
     if (is_waiting) {
         // A pool that is always busy cannot stand out, but then it accounts for most of the wait.
-        const bool is_named_wait = lp_is_named_like_waiting(analysis, stall->site);
+        const bool is_named_wait = lp_is_named_like_waiting(analysis->process, stall->site);
         const bool fills_it =
             other->excess >= stall->excess / 2 && (other->kind != LP_MORE_CALLS || is_named_wait);
         if (!is_unusual && !fills_it) return NONE;
@@ -159,7 +123,7 @@ void lp_blame(const lp_analysis *analysis, lp_hitch *hitch) {
     const bool is_off_core = hitch->state == LP_STATE_BLOCKED || hitch->state == LP_STATE_PREEMPTED;
     const bool is_waiting =
         hitch->causes.count > 0 &&
-        (is_off_core || lp_is_named_like_waiting(analysis, hitch->causes.items[0].site));
+        (is_off_core || lp_is_named_like_waiting(analysis->process, hitch->causes.items[0].site));
 
     // Another thread's loss does not matter to a frame that was busy with its own work.
     if (is_waiting && hitch->frame->lacks_scopes) hitch->is_unexplained = true;

@@ -17,7 +17,7 @@ static int64_t usual_gpu_time(const lp_analysis *analysis, const lp_frame *frame
 }
 
 static bool is_waiting_for_gpu(const lp_analysis *analysis, const lp_hitch *hitch) {
-    return lp_is_named_like_any_wait(analysis,
+    return lp_is_named_like_any_wait(analysis->process,
                                      hitch->causes.count > 0 ? hitch->causes.items[0].site : 0);
 }
 

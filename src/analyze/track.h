@@ -7,6 +7,7 @@
 #define LP_TRACK_H
 
 #include "analyze/analysis.h"
+#include "analyze/waits.h"
 
 typedef struct lp_call {
     int64_t begin;
@@ -184,9 +185,6 @@ void lp_pool_finish(lp_hitch *hitch);
 /// Once all threads are in: decides busy or blocked, and what was waited for.
 void lp_blame(const lp_analysis *analysis, lp_hitch *hitch);
 void lp_causes_truncate(lp_causes *causes, size_t count);
-bool lp_is_named_like_waiting(const lp_analysis *analysis, uint32_t site);
-/// Also for the GPU or the display.
-bool lp_is_named_like_any_wait(const lp_analysis *analysis, uint32_t site);
 
 // gpu.c
 bool lp_gpu_fold(lp_analysis *analysis, const lp_gpu_batch *batch);

@@ -3,10 +3,15 @@ lapse_find(popt popt.h libpopt-dev REQUIRED)
 lapse_find(yajl yajl/yajl_gen.h libyajl-dev REQUIRED)
 lapse_find(csv csv.h libcsv-dev REQUIRED)
 lapse_find(z zlib.h zlib1g-dev REQUIRED)
+lapse_find(microhttpd microhttpd.h libmicrohttpd-dev REQUIRED)
+
+file(GLOB page_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/viewer/*)
+add_custom_command(OUTPUT page_files.c DEPENDS ${page_files} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUT=page_files.c "-DFILES=${page_files}" -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
 # Reading captures and making sense of them. The tests link this too.
 set(reading_sources
-    capture/decode.c capture/index.c capture/reader.c
+    capture/decode.c capture/index.c capture/reader.c capture/trim.c
     analyze/absorb.c analyze/frame_scope.c analyze/name_pool.c analyze/outline.c analyze/owners.c
     analyze/span_outline.c
     formats/buffer.c formats/chrome.c formats/findings.c formats/findings_report.c
@@ -16,14 +21,16 @@ set(reading_sources
     import/arrange.c import/chrome_events.c import/chrome_json.c import/chrome_own.c import/import.c
     import/presentmon.c import/sheet.c import/sheet_writer.c import/stream.c
     judge/budgets.c judge/budgets_report.c judge/change.c judge/comparison.c judge/comparison_json.c
-    judge/comparison_text.c judge/costs.c judge/evidence.c)
+    judge/comparison_text.c judge/costs.c judge/evidence.c
+    viewer/atlas.c viewer/call_answers.c viewer/frame_answers.c viewer/page.c viewer/sketch.c
+    viewer/timeline_answer.c viewer/viewer.c)
 list(TRANSFORM reading_sources PREPEND ../)
-add_library(lapse_reading STATIC ${reading_sources})
+add_library(lapse_reading STATIC ${reading_sources} page_files.c)
 target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zstd lapse_yajl lapse_csv
                                            lapse_z m)
 
 add_executable(lapse_cli check.c diff.c export.c folder.c inbox.c input.c main.c options.c record.c
-                         remote.c report.c rules.c session.c)
-target_link_libraries(lapse_cli PRIVATE lapse_reading lapse_popt)
+                         remote.c report.c rules.c server.c session.c view.c)
+target_link_libraries(lapse_cli PRIVATE lapse_reading lapse_popt lapse_microhttpd)
 set_target_properties(lapse_cli PROPERTIES OUTPUT_NAME lapse
                                            RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

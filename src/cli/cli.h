@@ -12,6 +12,7 @@ enum { LP_EXIT_FINE = 0, LP_EXIT_WORSE = 1, LP_EXIT_ERROR = 2, LP_EXIT_NO_DATA =
 // Each takes its own name as argv[0], and returns the exit status.
 int lp_command_record(int argc, const char **argv);
 int lp_command_report(int argc, const char **argv);
+int lp_command_view(int argc, const char **argv);
 int lp_command_export(int argc, const char **argv);
 int lp_command_diff(int argc, const char **argv);
 int lp_command_check(int argc, const char **argv);

@@ -300,6 +300,23 @@ bool lp_input_analyse_chosen(lp_cli_input *input, lp_run *run) {
     return lp_input_choose_process(input, &number) && lp_input_analyse(input, number, run);
 }
 
+bool lp_input_open_viewer(lp_cli_input *input, lp_viewer *viewer) {
+    lp_run run = {0};
+    uint32_t number = 0;
+    const bool is_fine =
+        lp_input_open(input) && lp_input_choose_process(input, &number) &&
+        ((!input->stream && !input->frame_scope) || lp_input_load(input, number, &run));
+    lp_run_release(&run);
+    *viewer = (lp_viewer){&input->capture,
+                          LP_SHOWS_FILE,
+                          input->query.budget,
+                          number,
+                          input->stream,
+                          input->frame_scope,
+                          .is_running = input->is_running};
+    return is_fine;
+}
+
 void lp_input_say_which(const lp_cli_input *input, const lp_run *run) {
     if (input->capture.process_count > 1 && !input->process)
         lp_say("%s has %" PRIu32 " %s. This takes %s; see --process.",

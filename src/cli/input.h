@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "formats/run.h"
 #include "platform/files.h"
+#include "viewer/viewer.h"
 
 /// The options as typed, and what was opened.
 typedef struct lp_cli_input {
@@ -55,6 +56,9 @@ bool lp_input_analyse(lp_cli_input *input, uint32_t number, lp_run *run);
 
 /// The same for the process that is chosen.
 bool lp_input_analyse_chosen(lp_cli_input *input, lp_run *run);
+
+/// Opens the input, checks the options against it, and sets up a zeroed `viewer` for it.
+bool lp_input_open_viewer(lp_cli_input *input, lp_viewer *viewer);
 
 /// Says which process was taken, if there were several and no option named one.
 void lp_input_say_which(const lp_cli_input *input, const lp_run *run);

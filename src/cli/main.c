@@ -16,6 +16,7 @@ static const struct {
     {"report", "lapse report",
      "Show frame statistics, each hitch with its cause, and the costliest scopes",
      lp_command_report},
+    {"view", "lapse view", "Show a capture or a running program in the browser", lp_command_view},
     {"export", "lapse export",
      "Convert a capture for Perfetto, Chrome's trace viewer or a spreadsheet", lp_command_export},
     {"diff", "lapse diff",
@@ -32,7 +33,7 @@ static void print_usage(FILE *out) {
     for (size_t i = 0; i < LP_COUNT(commands); i++)
         fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].summary);
     fputs("\nFor example:\n  lapse record -o run.lapse -- ./game\n  lapse report run.lapse\n"
-          "  lapse export run.lapse -o run.pftrace\n\nlapse COMMAND --help lists a command's "
+          "  lapse view run.lapse\n\nlapse COMMAND --help lists a command's "
           "options.\n",
           out);
 }

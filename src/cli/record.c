@@ -1,3 +1,5 @@
+#include "cli/record.h"
+
 #include "cli/cli.h"
 #include "cli/inbox.h"
 #include "cli/session.h"
@@ -51,14 +53,12 @@ static void pause_for(const lp_session *session, int wake_on) {
     ppoll(&(struct pollfd){wake_on, POLLIN, 0}, 1, &(struct timespec){0, session->pause}, NULL);
 }
 
-static int attach(const char *path, const char *pid_text) {
-    int pid;
+static int attach(const lp_recording *what) {
     lp_session session;
-    const int arena = lp_parse_pid(pid_text, &pid) ? lp_remote_find(pid) : -1;
-    if (arena < 0) return LP_EXIT_ERROR;
     catch_signals(false);
-    if (!lp_session_start(&session, path, PAUSE_FOR_DEFAULT_RINGS_NS)) return LP_EXIT_ERROR;
-    const bool is_attached = lp_session_add(&session, arena, pid);
+    if (!lp_session_start(&session, what->path, what->file, PAUSE_FOR_DEFAULT_RINGS_NS))
+        return LP_EXIT_ERROR;
+    const bool is_attached = lp_session_add(&session, what->arena, what->pid);
     while (lp_session_step(&session) && session.remotes.count > 0 && !stops_asked)
         pause_for(&session, -1);
     return lp_session_finish(&session) && is_attached ? LP_EXIT_FINE : LP_EXIT_ERROR;
@@ -142,10 +142,12 @@ static int wait_for_status(launch *run) {
     return WIFSIGNALED(run->status) ? 128 + WTERMSIG(run->status) : WEXITSTATUS(run->status);
 }
 
-static int run_command(const char *path, const char **command) {
+static int run_command(const lp_recording *what) {
+    const char **command = what->command;
     launch run = {0};
     catch_signals(true);
-    if (!lp_session_start(&run.session, path, PAUSE_FOR_LARGE_RINGS_NS)) return LP_EXIT_ERROR;
+    if (!lp_session_start(&run.session, what->path, what->file, PAUSE_FOR_LARGE_RINGS_NS))
+        return LP_EXIT_ERROR;
     bool has_started = lp_inbox_open(&run.inbox);
     if (has_started) {
         prctl(PR_SET_CHILD_SUBREAPER, 1); // to know whether a launcher left anything running
@@ -159,12 +161,16 @@ static int run_command(const char *path, const char **command) {
     const bool is_written = lp_session_finish(&run.session);
     if (!has_started) return LP_EXIT_ERROR;
     if (run.session.processes == 0) {
-        lp_say("%s never recorded anything, so no file was written. Is it linked with lapse, and "
-               "built without LAPSE_DISABLE?",
-               lp_printable(command[0]).text);
+        lp_say("%s never recorded anything%s. Is it linked with lapse, and built without "
+               "LAPSE_DISABLE?",
+               lp_printable(command[0]).text, what->path ? ", so no file was written" : "");
     }
     const int status = wait_for_status(&run);
     return is_written ? status : LP_EXIT_ERROR;
+}
+
+int lp_record_program(const lp_recording *what) {
+    return what->command ? run_command(what) : attach(what);
 }
 
 int lp_command_record(int argc, const char **argv) {
@@ -186,8 +192,10 @@ int lp_command_record(int argc, const char **argv) {
     if (!words == !pid) {
         lp_say("give a command, as in lapse record -- ./game, or --pid");
     } else {
-        status = pid ? attach(path ? path : "capture.lapse", pid)
-                     : run_command(path ? path : "capture.lapse", argv + argc - words);
+        lp_recording what = {path ? path : "capture.lapse",
+                             .command = words ? argv + argc - words : NULL};
+        if (words || (lp_parse_pid(pid, &what.pid) && (what.arena = lp_remote_find(what.pid)) >= 0))
+            status = lp_record_program(&what);
     }
     lp_free_options(context, options);
     return status;

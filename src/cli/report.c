@@ -4,9 +4,11 @@
 #include "formats/findings.h"
 #include "formats/text.h"
 
+#include <unistd.h>
+
 typedef struct report_job {
     lp_cli_input input;
-    int as_json, shows_tree, shows_all;
+    int as_json, as_html, shows_tree, shows_all;
 } report_job;
 
 static int report_on_run(report_job *job) {
@@ -19,6 +21,20 @@ static int report_on_run(report_job *job) {
                          ((job->as_json ? lp_report_json : lp_report_text)(stdout, &run, wanted) ||
                           lp_say("out of memory"));
     lp_run_release(&run);
+    return is_fine ? LP_EXIT_FINE : LP_EXIT_ERROR;
+}
+
+static int report_as_page(report_job *job) {
+    lp_cli_input *input = &job->input;
+    lp_viewer viewer = {0};
+    if (job->as_json || input->frame || input->frames || input->warmup)
+        return lp_say("--html takes none of --json, --frame, --frames and --warmup"), LP_EXIT_ERROR;
+    if (isatty(STDOUT_FILENO))
+        return lp_say("send the page to a file, as in lapse report --html run.lapse > run.html"),
+               LP_EXIT_ERROR;
+    const bool is_fine = lp_input_open_viewer(input, &viewer) &&
+                         (lp_viewer_write_page(&viewer, stdout) || lp_input_fail(input));
+    lp_viewer_release(&viewer);
     return is_fine ? LP_EXIT_FINE : LP_EXIT_ERROR;
 }
 
@@ -63,6 +79,8 @@ int lp_command_report(int argc, const char **argv) {
     lp_input_init(&job.input);
     const struct poptOption options[] = {
         {"json", 0, POPT_ARG_NONE, &job.as_json, 0, "Print JSON, with every row", NULL},
+        {"html", 0, POPT_ARG_NONE, &job.as_html, 0,
+         "Print one self-contained page, with the worst frames", NULL},
         {"tree", 0, POPT_ARG_NONE, &job.shows_tree, 0, "Show each thread's full call tree", NULL},
         {"all", 0, POPT_ARG_NONE, &job.shows_all, 0,
          "Show every hitch, scope and counter, not one screen", NULL},
@@ -75,7 +93,9 @@ int lp_command_report(int argc, const char **argv) {
 
     int status = LP_EXIT_ERROR;
     if (lp_input_parse(&job.input, context))
-        status = lp_is_folder(job.input.path) ? report_on_folder(&job) : report_on_run(&job);
+        status = job.as_html                    ? report_as_page(&job)
+                 : lp_is_folder(job.input.path) ? report_on_folder(&job)
+                                                : report_on_run(&job);
     lp_input_release(&job.input);
     lp_free_options(context, options);
     return status;

@@ -13,19 +13,25 @@ enum {
     FLUSH_INTERVAL_NS = 1000000000, // the most that is lost if the recorder itself is killed
 };
 
-bool lp_session_start(lp_session *session, const char *path, int64_t longest_pause) {
-    *session = (lp_session){.path = path,
-                            .replaces_a_file = access(path, F_OK) == 0,
-                            .shows_progress = isatty(STDERR_FILENO),
+static int64_t flush_interval(const lp_session *session) {
+    return session->is_watched ? FLUSH_INTERVAL_NS / 5 : FLUSH_INTERVAL_NS;
+}
+
+bool lp_session_start(lp_session *session, const char *path, int file, int64_t longest_pause) {
+    *session = (lp_session){.path = path ? path : "the viewer's temporary file",
+                            .output.file.handle = file,
+                            .replaces_a_file = path && access(path, F_OK) == 0,
+                            .shows_progress = path && isatty(STDERR_FILENO),
+                            .is_watched = !path,
                             .began = lp_monotonic_ns(),
                             .pause = LP_FIRST_PAUSE_NS,
                             .longest_pause = longest_pause};
-    session->next_flush = session->began + FLUSH_INTERVAL_NS;
-    if (!lp_output_open(&session->output, path, LP_OUTPUT_TYPED))
+    session->next_flush = session->began + flush_interval(session);
+    if (path && !lp_output_open(&session->output, path, LP_OUTPUT_TYPED))
         return lp_cannot_write(path, errno);
     session->blocks = lp_block_writer_create(&session->output);
     if (session->blocks && session->blocks->result == LAPSE_OK) return true;
-    lp_cannot_write(path, errno);
+    lp_cannot_write(session->path, errno);
     if (session->blocks) lp_block_writer_finish(session->blocks);
     return lp_output_close(&session->output, false);
 }
@@ -110,7 +116,7 @@ bool lp_session_step(lp_session *session) {
     }
     if (checks && session->shows_progress) show_progress(session);
     if (checks) session->next_check = now + CHECK_INTERVAL_NS;
-    if (flushes) session->next_flush = now + FLUSH_INTERVAL_NS;
+    if (flushes) session->next_flush = now + flush_interval(session);
 
     session->pause = lp_next_pause(session->pause, fullness, session->longest_pause);
     return session->blocks->result == LAPSE_OK;
@@ -138,6 +144,6 @@ bool lp_session_finish(lp_session *session) {
     }
     char line[256];
     describe(session, line, sizeof line);
-    lp_say("wrote %s: %s", path.text, line);
+    if (!session->is_watched) lp_say("wrote %s: %s", path.text, line);
     return true;
 }

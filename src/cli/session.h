@@ -13,7 +13,7 @@ typedef struct lp_session {
     const char *path;
     lp_output output;
     lp_block_writer *blocks;
-    bool replaces_a_file, shows_progress;
+    bool replaces_a_file, shows_progress, is_watched;
     int write_error;
     LP_ARRAY(lp_remote *) remotes;
     size_t processes;
@@ -22,8 +22,8 @@ typedef struct lp_session {
     int64_t pause, longest_pause; ///< Nanoseconds to wait before the next step.
 } lp_session;
 
-/// On failure, prints a message.
-bool lp_session_start(lp_session *session, const char *path, int64_t longest_pause);
+/// `path` and `file` are those of an lp_recording. On failure, prints a message.
+bool lp_session_start(lp_session *session, const char *path, int file, int64_t longest_pause);
 
 /// Takes over `arena`. On failure, prints a message.
 bool lp_session_add(lp_session *session, int arena, int pid);

@@ -1,6 +1,7 @@
 #include "formats/json.h"
 
 #include "analyze/frames.h"
+#include "analyze/waits.h"
 #include "formats/text.h"
 #include "formats/words.h"
 
@@ -86,6 +87,7 @@ void lp_json_flag(yajl_gen json, const char *key, bool flag) {
 void lp_json_site(yajl_gen json, const lp_process *process, uint32_t site) {
     yajl_gen_map_open(json);
     lp_json_text(json, "name", lp_scope_name(process, site));
+    if (lp_is_named_like_waiting(process, site)) lp_json_flag(json, "wait", true);
     if (site == 0 || !lp_site_has_place(&process->sites.items[site])) return;
     lp_json_text(json, "file", lp_process_text(process, process->sites.items[site].file));
     lp_json_count(json, "line", process->sites.items[site].line);

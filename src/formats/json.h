@@ -25,7 +25,7 @@ void lp_json_ms(yajl_gen json, const char *key, int64_t ns);
 void lp_json_real(yajl_gen json, const char *key, double value);
 void lp_json_flag(yajl_gen json, const char *key, bool flag);
 
-/// Opens an object with a site's `name` and, if it has them, its `file` and `line`.
+/// Opens an object with a site's `name` and, where they apply, `wait`, `file` and `line`.
 void lp_json_site(yajl_gen json, const lp_process *process, uint32_t site);
 
 // The caller closes these.

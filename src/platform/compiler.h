@@ -65,6 +65,11 @@ LP_INLINE void lp_drain_pipeline(void) {
 #endif
 }
 
+/// `value` must not be zero.
+LP_INLINE uint32_t lp_highest_bit(uint64_t value) {
+    return 63 - (uint32_t)__builtin_clzll(value);
+}
+
 LP_INLINE uint64_t lp_swap_bytes(uint64_t value) {
     return __builtin_bswap64(value);
 }

@@ -1,0 +1,11 @@
+# cmake -DOUT=files.c -DFILES=a;b -P embed.cmake writes the table that src/viewer/files.h declares.
+set(code "#include \"viewer/files.h\"\n")
+foreach(path ${FILES})
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER ${name} array)
+  file(READ ${path} hex HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  string(APPEND code "static const unsigned char ${array}[] = {${bytes}0};\n")
+  string(APPEND table "{\"${name}\", ${array}},\n")
+endforeach()
+file(WRITE ${OUT} "${code}const lp_page_file lp_page_files[] = {\n${table}{NULL, NULL}};\n")

@@ -1,0 +1,51 @@
+// The keyboard, and the help that lists it.
+
+import { byId, element, fill } from './dom.js';
+import { switchFollowing, switchTheme } from './header.js';
+import { pan, showFrame, showTimes, stepFrame, stepHitch, zoom } from './moves.js';
+import { tabs } from './panels.js';
+import { oneAtATime } from './source.js';
+import { change, state } from './state.js';
+
+const help = /** @type {HTMLDialogElement} */ (byId('help'));
+
+// Each press counts, even while the last is still being answered, but a held key does not run ahead.
+/** @type {(1 | -1)[]} */
+const steps = [];
+const takeSteps = oneAtATime(async () => {
+  for (let way; (way = steps.shift()); ) await stepFrame(way);
+});
+
+/** Each `run` gets the place of its key in `keys`. @type {{keys: string[], shown?: string[], what: string, run?: (index: number, event: KeyboardEvent) => unknown}[]} */
+const bindings = [
+  { keys: ['ArrowLeft', 'ArrowRight'], shown: ['←', '→'], what: 'The frame before, or after', run: (index, event) => (event.repeat && steps.length > 0) || (steps.push(index ? 1 : -1), takeSteps()) },
+  { keys: ['[', ']'], what: 'The hitch before, or after', run: (index) => stepHitch(index ? 1 : -1) },
+  { keys: ['w', 's'], shown: ['W', 'S'], what: 'Zoom in, or out', run: (index) => zoom(index ? 1.5 : 1 / 1.5) },
+  { keys: ['a', 'd'], shown: ['A', 'D'], what: 'Move left, or right', run: (index) => pan(index ? 0.15 : -0.15) },
+  { keys: ['f'], shown: ['F'], what: 'Fit the frame', run: () => state.frame !== undefined && showFrame(state.frame) },
+  { keys: ['0'], what: 'Show the whole run', run: () => showTimes(-Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER) },
+  { keys: tabs.map((_, index) => String(index + 1)), shown: [`1 to ${tabs.length}`], what: 'A tab', run: (index) => change({ tab: tabs[index]?.key, sort: undefined }) },
+  { keys: ['/'], what: 'Search', run: () => byId('search').focus() },
+  { keys: [], shown: ['Enter'], what: 'In the search, the next call; with Shift, the one before' },
+  { keys: ['Escape'], shown: ['Esc'], what: 'Clear the search and the picked scope', run: () => change({ text: undefined, name: undefined, found: undefined }) },
+  { keys: [' '], shown: ['Space'], what: 'Pause, or follow a running program', run: switchFollowing },
+  { keys: ['t'], shown: ['T'], what: 'Light or dark', run: switchTheme },
+  { keys: ['?'], what: 'This help', run: () => help.showModal() },
+];
+
+/** @param {KeyboardEvent} event */
+function press(event) {
+  const isForTarget = /** @type {Element} */ (event.target).matches(event.key === ' ' ? 'input, select, button' : 'input, select');
+  if (event.ctrlKey || event.metaKey || help.open || isForTarget || (event.altKey && event.key.length > 1)) return;
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const binding = bindings.find(({ keys }) => keys.includes(key));
+  if (binding) event.preventDefault();
+  binding?.run?.(binding.keys.indexOf(key), event);
+}
+
+export function startKeys() {
+  fill(/** @type {Element} */ (help.querySelector('dl')),
+    ...bindings.flatMap(({ keys, shown = keys, what }) => [element('dt', '', ...shown.map((key) => element('kbd', '', key))), element('dd', '', what)]));
+  byId('show-help').addEventListener('click', () => help.showModal());
+  addEventListener('keydown', press);
+}

@@ -1,0 +1,99 @@
+// Going to a frame, a time or a call. Any such move stops following a live program.
+
+import { ask, isSaved, savedFrames, showFailure } from './source.js';
+import { change, state } from './state.js';
+
+/** @import {Frame} from './types.js' */
+
+const SHORTEST_VIEW = 100;
+
+/** @type {Frame | undefined} */
+let chosen;
+let moves = 0;
+
+/** The timeline's ends. */
+export const view = () => ({ from: state.from ?? state.run?.begin ?? 0, to: state.to ?? state.run?.end ?? 1 });
+
+/** @param {number} from @param {number} to */
+export function showTimes(from, to) {
+  if (!state.run) return;
+  moves++;
+  const { begin, end } = state.run;
+  const length = Math.min(Math.max(to - from, SHORTEST_VIEW), 1.02 * (end - begin) + SHORTEST_VIEW);
+  const start = Math.min(Math.max((from + to - length) / 2, begin - length / 4), end - (3 * length) / 4);
+  const isWhole = length > end - begin;
+  change({ from: isWhole ? undefined : start, to: isWhole ? undefined : start + length, isFollowing: false });
+}
+
+/** @param {number} factor @param {number} [around] As a part of the view. */
+export function zoom(factor, around = 0.5) {
+  const { from, to } = view();
+  const centre = from + around * (to - from);
+  const scale = Math.max(factor, SHORTEST_VIEW / (to - from));
+  showTimes(centre - (centre - from) * scale, centre + (to - centre) * scale);
+}
+
+/** @param {number} part Of the view. */
+export function pan(part) {
+  const { from, to } = view();
+  showTimes(from + part * (to - from), to + part * (to - from));
+}
+
+/** The frame that is chosen, with its tree. */
+export async function chosenFrame() {
+  if (!chosen || chosen.frame !== state.frame) chosen = await ask('frame', { frame: state.frame });
+  return chosen;
+}
+
+export function forgetFrame() {
+  chosen = undefined;
+}
+
+/** Or the nearest that there is. @param {number} number @param {boolean} [isFollowing] */
+export async function showFrame(number, isFollowing = false) {
+  const move = ++moves;
+  if (!isFollowing) change({ isFollowing });
+  const frame = await ask('frame', { frame: number }).catch(showFailure);
+  if (move !== moves || frame?.frame === undefined || isFollowing !== state.isFollowing) return;
+  chosen = frame;
+  const length = Math.max(frame.end - frame.begin, SHORTEST_VIEW);
+  change({ frame: frame.frame, from: frame.begin - (isFollowing ? 2 : 0.12) * length, to: frame.begin + (isFollowing ? 1 : 1.12) * length });
+}
+
+/** @param {1 | -1} way */
+export async function stepFrame(way) {
+  if (state.frame === undefined) return;
+  const frame = await chosenFrame();
+  const next = isSaved ? savedFrames[savedFrames.indexOf(state.frame) + way] : way > 0 ? frame.next : frame.previous;
+  if (next !== undefined) await showFrame(next);
+}
+
+/** In order of time. @param {1 | -1} way */
+export function stepHitch(way) {
+  const distance = (/** @type {number} */ frame) => way * (frame - (state.frame ?? 0));
+  const ahead = (state.run?.hitches ?? []).map(({ frame }) => frame).filter((frame) => distance(frame) > 0 && (!isSaved || savedFrames.includes(frame)));
+  const next = ahead.sort((a, b) => distance(a) - distance(b))[0];
+  if (next !== undefined) showFrame(next);
+}
+
+/**
+ * Shows a call, and chooses its frame. Returns whether there is one.
+ * @param {{name?: string, text?: string, way: number, from?: number, to?: number}} wanted A `way` of 0 is for the longest.
+ */
+export async function showCall(wanted) {
+  const { found } = await ask('find', wanted);
+  if (!found) return false;
+  const frame = await ask('frame', { time: found.end - 1 });
+  if (frame.frame !== undefined) chosen = frame;
+  const margin = Math.max(found.end - found.begin, 0) || (view().to - view().from) / 2;
+  showTimes(found.begin - margin, found.end + margin);
+  change({ found, frame: frame.frame });
+  return true;
+}
+
+/** Goes round at the ends. @param {1 | -1} way */
+export async function showMatch(way) {
+  const { text, found } = state;
+  const rest = way > 0 ? { from: found?.end ?? view().from } : { to: (found?.end ?? view().to) - 1 };
+  return (await showCall({ text, way, ...rest })) || showCall({ text, way });
+}

@@ -1,0 +1,157 @@
+// The timeline: asking for what is in view, and what the pointer does there.
+
+import { followPointer, redrawing, startDrawing, zoomOf } from './canvas.js';
+import { byId, element, own, tooltip } from './dom.js';
+import { amount, count, counted, duration, place } from './format.js';
+import { pan, showFrame, showTimes, view, zoom } from './moves.js';
+import { ask, oneAtATime } from './source.js';
+import { change, state, watch } from './state.js';
+import { drawTimeline } from './timeline_drawing.js';
+import { HEADING, ROW, RULER, eachBar, layOut } from './timeline_rows.js';
+
+/** @import {Bar, Block} from './timeline_rows.js' */
+/** @import {Timeline} from './types.js' */
+
+const MARGIN = 0.2; // of the view, on each side, so that a short drag needs no new answer
+
+const scroller = byId('timeline');
+const canvas = /** @type {HTMLCanvasElement} */ (scroller.firstElementChild);
+const spacer = /** @type {HTMLElement} */ (scroller.lastElementChild);
+
+/** @type {Timeline | undefined} */
+let timeline;
+/** @type {Block[]} */
+let blocks = [];
+/** @type {Set<string>} */
+const folded = new Set();
+/** @type {string | undefined} */
+let wantedGroup;
+
+/** @param {number} time */
+function xOf(time) {
+  const { from, to } = view();
+  return ((time - from) / (to - from)) * canvas.clientWidth;
+}
+
+const redraw = redrawing(canvas, () => {
+  const drawing = startDrawing(canvas);
+  const { from, to } = view();
+  const scale = drawing.width / (to - from);
+  if (timeline) drawTimeline({ drawing, timeline, from, to, xOf: (time) => (time - from) * scale }, blocks, scroller.scrollTop);
+});
+
+const isInSight = (/** @type {Block} */ block) => block.bottom > scroller.scrollTop && block.top < scroller.scrollTop + canvas.clientHeight;
+const lacksBars = () => blocks.some((block) => isInSight(block) && !block.group.strips[0]?.bars);
+
+/** The first and how many, with one to spare at each end. */
+function groupsInSight() {
+  return [Math.max(blocks.findIndex(isInSight) - 1, 0), Math.max(blocks.filter(isInSight).length + 2, 4)];
+}
+
+function arrange() {
+  if (!timeline) return;
+  blocks = layOut(timeline, folded);
+  spacer.style.height = `${Math.max((blocks.at(-1)?.bottom ?? 0) + RULER + 24 - canvas.clientHeight, 0)}px`;
+  const wanted = blocks.find((block) => block.group.key === wantedGroup);
+  if (wanted && (wanted.top < scroller.scrollTop || wanted.bottom > scroller.scrollTop + canvas.clientHeight - RULER)) scroller.scrollTop = wanted.top;
+  wantedGroup = undefined;
+  redraw();
+}
+
+const load = oneAtATime(async () => {
+  const { from, to } = view();
+  const [start, end] = [Math.max(from - MARGIN * (to - from), state.run?.begin ?? 0), Math.min(to + MARGIN * (to - from), state.run?.end ?? 0)];
+  const [group, groups] = groupsInSight();
+  timeline = await ask('timeline', { from: start, to: end, columns: Math.ceil(((end - start) / (to - from)) * canvas.clientWidth), group, groups });
+  arrange();
+  if (lacksBars() && String(groupsInSight()) !== String([group, groups])) load();
+});
+
+/** @param {MouseEvent} event */
+function under({ offsetX: x, offsetY }) {
+  const y = offsetY - RULER + scroller.scrollTop;
+  const block = offsetY < RULER ? undefined : blocks.find(({ top, bottom }) => y >= top && y < bottom);
+  const row = block?.strips.find(({ top, height }) => y >= top && y < top + height);
+  /** @type {Bar | undefined} */
+  let bar;
+  let nearest = row && row.height < ROW ? 6 : 2;
+  if (timeline && row) {
+    eachBar(timeline, row.strip, (one) => {
+      const distance = row.strip.kind === 'counter' ? (xOf(one.begin) <= x + 2 ? 0 : Infinity) : Math.max(xOf(one.begin) - x, x - xOf(one.end), 0);
+      if (distance <= nearest && (row.strip.kind === 'counter' || one.lane === Math.floor((y - row.top) / ROW))) [bar, nearest] = [{ ...one }, distance];
+    });
+  }
+  const frame = offsetY < RULER ? timeline?.frames.find(({ begin, end }) => xOf(begin) - 1 <= x && x < xOf(end) + 1) : undefined;
+  return { frame, block, isOnHeading: block !== undefined && y < block.top + HEADING, kind: row?.strip.kind, bar };
+}
+
+/** @param {PointerEvent} [event] */
+function describe(event) {
+  const { frame, block, isOnHeading, kind, bar } = event ? under(event) : {};
+  canvas.style.cursor = frame || isOnHeading || (bar && kind !== 'counter') ? 'pointer' : 'grab';
+  if (frame) return tooltip(event, element('b', '', `Frame ${frame.frame}: ${duration(frame.end - frame.begin)}`));
+  if (!bar || !block) return tooltip();
+  if (kind === 'losses') return tooltip(event, element('b', '', 'Lost data'), `overwritten within ${duration(bar.end - bar.begin)}`);
+  if (kind === 'counter') {
+    const value = bar.low < bar.high ? `${amount(bar.low)} to ${amount(bar.high)}, in ${counted(bar.count, 'value')}` : amount(bar.low);
+    return tooltip(event, element('b', '', own(block.group.name)), value);
+  }
+  const length = bar.end - bar.begin;
+  tooltip(event,
+    element('b', '', own(bar.site.name), bar.count > 1 && element('span', 'faint', ` and ${count(bar.count - 1)} more`)),
+    bar.busy > 0 && (bar.count > 1 ? `${duration(bar.busy)} in all, within ${duration(length)}` : `${bar.isOpen ? 'at least ' : ''}${duration(length)}`),
+    bar.note !== undefined && element('code', '', own(bar.note)),
+    bar.site.file !== undefined && element('span', 'faint', own(place(bar.site, true))));
+}
+
+/** @param {PointerEvent} event */
+function click(event) {
+  const { frame, block, isOnHeading, kind, bar } = under(event);
+  if (frame) {
+    showFrame(frame.frame);
+  } else if (block && isOnHeading) {
+    if (!folded.delete(block.group.key)) folded.add(block.group.key);
+    arrange();
+    if (lacksBars()) load();
+  } else {
+    change({ name: bar?.site.name, ...(bar && kind === 'scopes' && { tab: 'scopes', isFollowing: false }) });
+  }
+}
+
+/** @param {WheelEvent} event */
+function turnWheel(event) {
+  event.preventDefault();
+  if (event.shiftKey) scroller.scrollTop += event.deltaY || event.deltaX;
+  else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) pan(event.deltaX / canvas.clientWidth);
+  else zoom(zoomOf(event), event.offsetX / canvas.clientWidth);
+}
+
+export function startTimeline() {
+  watch(['found'], () => {
+    wantedGroup = state.found?.group;
+    folded.delete(wantedGroup ?? '');
+  });
+  watch(['from', 'to', 'found'], () => state.run && load());
+  watch(['run'], () => state.run && (!timeline || state.from === undefined || view().to > state.run.end - 2e9) && load());
+  watch(['from', 'to', 'frame', 'theme', 'text', 'name'], redraw);
+  addEventListener('resize', () => state.run && load());
+  scroller.addEventListener('scroll', () => (redraw(), lacksBars() && load()));
+  canvas.addEventListener('wheel', turnWheel, { passive: false });
+  canvas.addEventListener('dblclick', (event) => {
+    const { bar, kind } = under(event);
+    if (bar && kind !== 'counter' && bar.end > bar.begin) showTimes(bar.begin - (bar.end - bar.begin) / 10, bar.end + (bar.end - bar.begin) / 10);
+  });
+  followPointer(canvas, {
+    onHover: describe,
+    onClick: click,
+    onDrag: (event, _, last) => {
+      scroller.scrollTop -= event.clientY - last.clientY;
+      pan((last.clientX - event.clientX) / canvas.clientWidth);
+    },
+  });
+}
+
+export function forgetTimeline() {
+  timeline = undefined;
+  folded.clear();
+}

@@ -1,0 +1,87 @@
+// The server's answers. Those that share keys with `lapse report --json` are described in docs/report.md.
+// A key that ends in _ms is milliseconds. Other times are nanoseconds from the process's begin.
+
+/** @typedef {{name: string, file?: string, line?: number, wait?: boolean}} Site */
+/** @typedef {{avg: number, p50: number, p99: number, max: number, latency?: number}} Times */
+
+/**
+ * @typedef {object} About
+ * @property {'waiting' | 'file' | 'live' | 'ended'} state With the first, there are no other keys.
+ * @property {{name: string, pid?: number, ms: number, labels: Record<string, string>}} process
+ * @property {boolean} cut
+ * @property {string} [imported_from]
+ * @property {{for: string, frame?: number, reason?: string}} [saved]
+ * @property {{count: number, first?: number, last?: number, stream?: string, fps?: number, ms?: Times, gpu_ms?: Times,
+ *   hitches?: number, hitch_rule?: string, budget_ms?: number, with_loss?: number, open?: {frame: number, ms: number}}} frames
+ * @property {{name: string, frames: number}[]} streams
+ */
+
+/**
+ * @typedef {About & {number: number, work_left: number, dropped: boolean, by_scope: boolean, begin: number, end: number,
+ *   processes: {number: number, name: string, pid?: number}[], hitches: {frame: number, ms: number}[]}} Run
+ */
+
+/**
+ * Some frames in a row, and the longest of them. Flags are 1 a hitch, 2 lost data and 4 loading.
+ * @typedef {[first: number, last: number, worst: number, time: number, cpu: number | null, gpu: number | null,
+ *   flags: number, begin: number, end: number]} Column
+ */
+
+/** @typedef {{calls?: number, total_ms?: number, self_ms: number}} Side */
+/** @typedef {Site & {depth: number, thread?: string, marks_frames?: boolean, estimate?: boolean, now?: Side, typical?: Side}} PairedNode */
+/** @typedef {{frame?: number, begin: number, end: number, previous?: number, next?: number, typical?: number, tree: PairedNode[], rows: number}} Frame */
+
+/**
+ * @typedef {Site & {excess_ms: number, self_ms: number, usual_ms?: number, thread?: string, role?: string, calls?: number,
+ *   usual_calls?: number, change?: string, estimate?: boolean, text?: string, number?: number, queued_by?: Site}} Cause
+ */
+
+/**
+ * @typedef {object} Explanation
+ * @property {unknown[]} hitches One if it is a hitch.
+ * @property {string} [main_cause]
+ * @property {boolean} loading
+ * @property {{frame: number, ms: number, usual_ms?: number, lost_data: boolean, spread_inside?: string, state?: string,
+ *   cpu_ms?: number, minor_faults?: number, major_faults?: number, gpu_ms?: number, limit?: string, causes: Cause[],
+ *   gpu?: {frame: number, ms: number, usual_ms?: number, causes: Cause[]}}} [frame]
+ */
+
+/** @typedef {Site & {calls: number, total_ms: number, self_ms: number, mean_ms?: number, max_ms?: number, estimate?: boolean}} Scope */
+/** @typedef {Scope & {thread: string, thread_index: number, depth: number}} TreeNode */
+
+/**
+ * @typedef {object} Tables
+ * @property {number} scope_count
+ * @property {Scope[]} scopes
+ * @property {TreeNode[]} tree
+ * @property {(Site & {depth: number, count: number, mean_ms?: number, max_ms?: number, last_ms?: number, stale?: boolean,
+ *   over_budget?: boolean, skipped?: string, metadata?: {name: string, value?: number | string}[]})[]} timing_trees
+ * @property {{name: string, category?: string, calls: number, ms: number}[]} owners
+ * @property {(Site & {kind: string, count: number, total_ms: number, self_ms: number, mean_ms?: number, max_ms: number, cpu_ms?: number})[]} gpu
+ * @property {Record<string, number>} [gpu_coverage]
+ * @property {(Site & {count: number, min?: number, avg?: number, max?: number, last?: number})[]} counters
+ * @property {Tables['counters']} marks
+ * @property {{name: string, scopes: number, lost_scopes: number, open: string[]}[]} threads
+ * @property {{scopes: number, events: number, hot_calls: number, frames: number, gpu: number, refused: Record<string, number>}} lost
+ * @property {(Partial<Site> & {kind: string, count: number})[]} misuse
+ */
+
+/** @typedef {About & Tables} Range */
+
+/**
+ * Bars are flat. Each has its begin less the one before, its length, and how many it stands for. A counter's then has
+ * its low and high. Any other has an index into `names`, its lane, its busy time (for one alone, whether it is still
+ * open), and an index into `notes` plus one. Only the groups that were asked for have bars.
+ * @typedef {{kind: 'losses' | 'marks' | 'scopes' | 'gpu' | 'submissions' | 'spans' | 'counter', depth?: number, rows: number, bars?: number[]}} Strip
+ */
+
+/** @typedef {{key: string, kind: Strip['kind'], name: string, strips: Strip[]}} Group */
+/** @typedef {{groups: Group[], groups_left_out: number, names: Site[], notes: string[], is_whole: boolean, frames: {frame: number, begin: number, end: number, hitch?: boolean}[]}} Timeline */
+/** @typedef {{buckets: {from: number, to: number, count: number}[]}} Histogram */
+
+/**
+ * @typedef {{run: Run, frames: {columns: Column[]}, frame: Frame, explanation: Explanation, range: Range, timeline: Timeline,
+ *   histogram: Histogram, find: {found?: Site & {begin: number, end: number, group: string}}}} Answers
+ */
+
+export {};
