@@ -12,7 +12,7 @@ ASAN := address,undefined
 FUZZ := $(ASAN),fuzzer-no-link
 TESTS := -DLAPSE_BUILD_TESTS=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: all setup demo install test test-plain test-asan test-tsan check-gpu fuzz soak bench lint format clean
+.PHONY: all setup demo install test test-setup test-plain test-asan test-tsan check-gpu fuzz soak bench lint format clean
 
 all: setup
 	@$(call build,release)
@@ -29,18 +29,21 @@ install: all
 
 test: test-plain test-asan test-tsan
 
-test-plain:
+test-setup:
 	@scripts/setup.sh build drivers test
+
+node_modules: package-lock.json | test-setup
+	npm ci --no-audit --no-fund --silent
+
+test-plain: test-setup node_modules
 	@$(call build,test,$(TESTS))
 	@$(call run_tests,test)
 
-test-asan:
-	@scripts/setup.sh build drivers test
+test-asan: test-setup node_modules
 	@$(call build,asan,$(TESTS) -DLAPSE_SANITIZE=$(ASAN))
 	@$(call run_tests,asan)
 
-test-tsan:
-	@scripts/setup.sh build drivers test
+test-tsan: test-setup node_modules
 	@$(call build,tsan,$(TESTS) -DLAPSE_SANITIZE=thread)
 	@$(call run_tests,tsan)
 
@@ -66,22 +69,23 @@ soak:
 	@$(call build,bench,-DLAPSE_BUILD_BENCH=ON) --target soak
 	@cd $(BUILD)/bench/bench && ./soak 600
 
-bench:
+bench: node_modules
 	@scripts/setup.sh build drivers bench
 	@$(call build,bench,-DLAPSE_BUILD_BENCH=ON -DCMAKE_PREFIX_PATH="$$(scripts/peer.sh tracy $(BUILD))")
 	@cd $(BUILD)/bench/bench && ./bench
+	@node bench/viewer.js $(BUILD)/bench
 
 C_FILES = $(shell find include src examples bench tests -name '*.[ch]')
 
 # Building with Clang as well puts everything through both compilers' warnings.
-lint:
+lint: node_modules
 	@scripts/setup.sh build test bench lint
 	clang-format --dry-run --Werror $(C_FILES)
 	@$(call build,lint,$(TESTS) -DLAPSE_BUILD_BENCH=ON -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++)
 	scripts/tidy.sh $(BUILD)/lint $(filter %.c,$(C_FILES))
 	luacheck --quiet .
 	shellcheck .ci/run scripts/*.sh tests/*.sh
-	npm ci --no-audit --no-fund --silent && npx eslint .
+	npx eslint . && npx tsc
 
 format:
 	clang-format -i $(C_FILES)

@@ -49,7 +49,21 @@ if(NOT TARGET lapse_chipmunk OR NOT TARGET lapse_z OR NOT TARGET lapse_host_lua5
   return()
 endif()
 
-add_executable(game game/addons.c game/assets.c game/island.c game/jobs.c game/labels.c game/link.c
-                    game/main.c game/spray.c)
-target_compile_definitions(game PRIVATE _GNU_SOURCE ADDONS="${CMAKE_CURRENT_SOURCE_DIR}/game/addons/")
-target_link_libraries(game PRIVATE lapse_host_lua5.4 lapse_chipmunk lapse_z Threads::Threads m)
+add_library(game_parts OBJECT game/addons.c game/assets.c game/island.c game/jobs.c game/labels.c game/link.c
+                              game/main.c game/spray.c)
+target_compile_definitions(game_parts PRIVATE _GNU_SOURCE ADDONS="${CMAKE_CURRENT_SOURCE_DIR}/game/addons/")
+target_link_libraries(game_parts PUBLIC lapse_host_lua5.4 lapse_chipmunk lapse_z Threads::Threads m)
+add_executable(game game/no_window.c)
+target_link_libraries(game PRIVATE game_parts)
+
+lapse_find(SDL2 SDL2/SDL.h libsdl2-dev)
+lapse_find(SDL2_ttf SDL2/SDL_ttf.h libsdl2-ttf-dev)
+find_file(LAPSE_FONT DejaVuSansMono.ttf PATHS /usr/share/fonts PATH_SUFFIXES truetype/dejavu TTF dejavu-sans-mono-fonts)
+if(NOT TARGET lapse_SDL2 OR NOT TARGET lapse_SDL2_ttf OR NOT LAPSE_FONT)
+  message(STATUS "Not building game-window: it needs libsdl2-dev, libsdl2-ttf-dev and fonts-dejavu-core")
+  return()
+endif()
+add_executable(game-window game/window.c)
+target_include_directories(game-window SYSTEM PRIVATE ${LAPSE_SDL2_INCLUDE_DIR}/SDL2)
+target_compile_definitions(game-window PRIVATE FONT="${LAPSE_FONT}")
+target_link_libraries(game-window PRIVATE game_parts lapse::overlay lapse_SDL2 lapse_SDL2_ttf)

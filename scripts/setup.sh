@@ -17,8 +17,7 @@ packages_for() {
     esac
     # Node may well come from elsewhere than Debian.
     case $1 in
-    test) command -v node >/dev/null || echo nodejs ;;
-    lint) command -v npm >/dev/null || echo npm ;;
+    test | bench | lint) command -v npm >/dev/null || echo nodejs npm ;;
     esac
 }
 

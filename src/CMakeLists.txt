@@ -73,6 +73,7 @@ function(lapse_add_part name)
   set_property(GLOBAL APPEND PROPERTY LAPSE_PARTS ${name})
 endfunction()
 
+lapse_add_part(overlay overlay/overlay.c)
 lapse_add_part(opengl gpu/opengl.c gpu/opengl_tallies.c)
 
 find_path(LAPSE_vulkan_INCLUDE_DIR vulkan/vulkan_core.h HINTS $ENV{VULKAN_SDK}/include)

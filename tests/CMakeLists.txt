@@ -49,13 +49,19 @@ function(add_suite name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-foreach(name black_box capture check clock collect diff export fibers gpu_clocks gpu_outputs gpu_queues
-             gpu_timers hitches host hot import keep_hitches keep_run misuse names perfetto profile
-             properties record report statistics threads trees)
+foreach(name atlas black_box capture check clock collect diff export fibers gpu_clocks gpu_outputs gpu_queues
+             gpu_timers hitches host hot import keep_hitches keep_run misuse names overlay perfetto
+             profile properties record report statistics threads trees)
   add_suite(${name})
 endforeach()
 target_link_options(test_gpu_timers PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+target_link_libraries(test_overlay PRIVATE lapse::overlay)
 set_tests_properties(perfetto PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(scenery programs/scenery.c)
+target_link_libraries(scenery PRIVATE lapse::static lapse_internal)
+add_test(NAME viewer COMMAND ${CMAKE_COMMAND} -E env BUILD=${PROJECT_BINARY_DIR}
+                             node ${CMAKE_CURRENT_SOURCE_DIR}/viewer/viewer.test.js)
 
 add_subdirectory(fuzz)
 

@@ -118,23 +118,6 @@ TEST(a_broken_or_foreign_file_is_named_for_what_it_is) {
     assert_has(lapse("report", "run.pftrace").err, "this is a Perfetto trace");
 }
 
-static void assert_same(json a, json b,
-                        const char *path) { // NOLINT(misc-no-recursion): JSON nests.
-    if (!b || a->type != b->type) fail_msg("%s was not kept", path);
-    if (b && YAJL_IS_NUMBER(a))
-        check_near(b->u.number.d, a->u.number.d, 0, path, __FILE__, __LINE__);
-    if (b && YAJL_IS_STRING(a)) assert_string_equal(a->u.string, b->u.string);
-    if (b && YAJL_IS_ARRAY(a)) assert_int_equal(a->u.array.len, b->u.array.len);
-    for (size_t i = 0; b && YAJL_IS_ARRAY(a) && i < a->u.array.len; i++)
-        assert_same(a->u.array.values[i], b->u.array.values[i], path);
-    for (size_t i = 0; YAJL_IS_OBJECT(a) && i < a->u.object.len; i++) {
-        const char *key = a->u.object.keys[i];
-        const bool is_left_behind = strstr("file line open start_ms", key) != NULL;
-        if (!is_left_behind)
-            assert_same(a->u.object.values[i], yajl_tree_get(b, WORDS(key), yajl_t_any), key);
-    }
-}
-
 TEST(an_export_comes_back_as_it_was) {
     record_scene("exact", (scene){200, 2 * MS, 3, .draw = MS, .shadows = MS, .hitch_every = 70,
                                   .flood_every = 90, .loading_frame = 5, .capacity = 64,
@@ -147,7 +130,7 @@ TEST(an_export_comes_back_as_it_was) {
         for (const char **key = WORDS("frames", "scopes", "tree", "hitches", "counters", "marks",
                                       "spans", "gpu", "lost", "process.labels");
              *key; key++)
-            assert_same(find(before, *key), find(after, *key), *key);
+            assert_same_json(find(before, *key), find(after, *key), "file line open start_ms");
     }
 }
 

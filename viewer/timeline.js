@@ -132,7 +132,7 @@ export function startTimeline() {
     folded.delete(wantedGroup ?? '');
   });
   watch(['from', 'to', 'found'], () => state.run && load());
-  watch(['run'], () => state.run && (!timeline || state.from === undefined || view().to > state.run.end - 2e9) && load());
+  watch(['run'], () => state.run && (!timeline || (state.run.state !== 'file' && view().to > state.run.end - 2e9)) && load());
   watch(['from', 'to', 'frame', 'theme', 'text', 'name'], redraw);
   addEventListener('resize', () => state.run && load());
   scroller.addEventListener('scroll', () => (redraw(), lacksBars() && load()));

@@ -1,4 +1,4 @@
-// A small game without a window: crates tumble on islands, spray flies, and halfway through, the
+// A small game: crates tumble on islands, spray flies, and halfway through, the
 // next level is unpacked on the main thread. That is the hitch for lapse to find. Lua add-ons run
 // on top, and each part tells them its counters through a lapse_group_fn.
 
@@ -22,6 +22,22 @@ void island_destroy(island *self);
 job_fn island_step;
 /// Returns how many crates are in view.
 int island_draw(island *self);
+
+enum { MAX_CORNERS = 4 };
+typedef struct point {
+    float x, y;
+} point;
+
+typedef void outline_fn(const point *corners, int count, void *user);
+/// Gives the outline of each crate and wall.
+void island_trace(const island *self, outline_fn *take, void *user);
+
+// window.c, or no_window.c.
+extern const long display_default_frames;
+bool display_open(void);
+/// False once the player has closed it.
+bool display_show(void **islands, int count);
+void display_close(void);
 
 // spray.c: particles.
 /// Returns how many are in view.

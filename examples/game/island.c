@@ -78,3 +78,20 @@ int island_draw(island *self) {
                    CP_SHAPE_FILTER_ALL, count_shape, &in_view);
     return in_view;
 }
+
+// The walls come first.
+void island_trace(const island *self, outline_fn *take, void *user) {
+    for (int i = 0; i < self->shape_count; i++) {
+        const cpShape *shape = self->shapes[i];
+        const int count = i < WALLS ? 2 : MAX_CORNERS;
+        point corners[MAX_CORNERS];
+        for (int at = 0; at < count; at++) {
+            const cpVect own = i >= WALLS ? cpPolyShapeGetVert(shape, at)
+                               : at == 0  ? cpSegmentShapeGetA(shape)
+                                          : cpSegmentShapeGetB(shape);
+            const cpVect world = cpBodyLocalToWorld(cpShapeGetBody(shape), own);
+            corners[at] = (point){(float)world.x, (float)world.y};
+        }
+        take(corners, count, user);
+    }
+}

@@ -5,7 +5,14 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { ISLANDS = 4, CRATES = 120, WORKERS = 2, FRAME_NS = 1000000000 / 60, LEVEL_BYTES = 24 << 20 };
+enum {
+    ISLANDS = 4,
+    CRATES = 120,
+    WORKERS = 2,
+    FRAME_NS = 1000000000 / 60,
+    LEVEL_BYTES = 24 << 20,
+    LEVEL_FRAMES = 300
+};
 
 static struct {
     int crates_in_view, steps;
@@ -40,10 +47,18 @@ static void register_counters(void) {
     lapse_group_register("textcache", labels_count_cache, NULL);
 }
 
+static bool load_level(const asset *level) {
+    LAPSE_SPAN(load, lapse_span_update("World"), "Load level");
+    lapse_span_set_text(load, "path", level->path);
+    return asset_load(level);
+}
+
 static void update(void **islands) {
     LAPSE_SCOPE("update");
     {
         LAPSE_SCOPE("physics");
+        LAPSE_SPAN(step, lapse_span_update("World"), "Step islands");
+        lapse_span_set_amount(step, "crates", ISLANDS * CRATES);
         jobs_run(island_step, islands, ISLANDS);
     }
     LAPSE_COUNTER("drops in view", spray_update());
@@ -52,17 +67,18 @@ static void update(void **islands) {
     addons_call("tick", "timers");
 }
 
-static void draw(void **islands) {
+static bool draw(void **islands) {
     LAPSE_SCOPE("draw");
     counts.crates_in_view = 0;
     for (int i = 0; i < ISLANDS; i++) counts.crates_in_view += island_draw(islands[i]);
     LAPSE_COUNTER("crates in view", counts.crates_in_view);
     labels_start_frame();
     addons_call("draw", "draw");
+    return display_show(islands, ISLANDS);
 }
 
 static void wait_for_vsync(int64_t *next) {
-    LAPSE_SCOPE("wait for vsync");
+    LAPSE_GUARD(lapse_begin_wait("wait for vsync"));
     const int64_t now = lapse_now(); // the monotonic clock
     *next = *next + FRAME_NS > now ? *next + FRAME_NS : now;
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
@@ -73,9 +89,13 @@ static bool play(void **islands, const asset *level, long frames) {
     int64_t next_vsync = lapse_now();
     for (long frame = 1; frame <= frames; frame++) {
         lapse_frame();
-        if (frame == frames / 2 && !asset_load(level)) return false;
+        const lapse_span world = lapse_span_begin_update("World");
+        if (frame % LEVEL_FRAMES == (frames < LEVEL_FRAMES ? frames : LEVEL_FRAMES) / 2 &&
+            !load_level(level))
+            return false;
         update(islands);
-        draw(islands);
+        lapse_span_end(world);
+        if (!draw(islands)) break;
         wait_for_vsync(&next_vsync);
     }
     lapse_frame();
@@ -84,7 +104,7 @@ static bool play(void **islands, const asset *level, long frames) {
 }
 
 int main(int argc, char **argv) {
-    const long frames = argc > 1 ? strtol(argv[1], NULL, 10) : 300;
+    const long frames = argc > 1 ? strtol(argv[1], NULL, 10) : display_default_frames;
     if (frames < 2) {
         fputs("usage: game [FRAMES]\n", stderr);
         return 2;
@@ -99,8 +119,10 @@ int main(int argc, char **argv) {
     bool is_fine = asset_make(&level, "levels/harbour.pak", LEVEL_BYTES) && jobs_start(WORKERS);
     for (int i = 0; i < ISLANDS; i++) islands[i] = island_create(CRATES);
     counts.level_bytes = level.packed_bytes;
-    is_fine = is_fine && link_open() && addons_load() && play(islands, &level, frames);
+    is_fine =
+        is_fine && display_open() && link_open() && addons_load() && play(islands, &level, frames);
 
+    display_close();
     addons_unload();
     link_close();
     jobs_stop();

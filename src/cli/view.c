@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LOOK_EVERY_NS = 100000000, QUIET_NS = 40000000 };
+enum { LOOK_EVERY_NS = 100000000, QUIET_NS = 40000000, PATIENCE_NS = 1000000000 };
 
 typedef struct view_job {
     lp_cli_input input;
@@ -119,12 +119,15 @@ static void open_browser(const lp_server *server) {
     posix_spawnattr_destroy(&attributes);
 }
 
-// Work that can wait does, for as long as the page keeps asking.
+// Work that can wait does while the page is asking, but not for ever.
 static bool serve(view_job *job) {
-    for (int64_t next_look = 0; !stop_signal;) {
+    for (int64_t next_look = 0, worked = lp_monotonic_ns(); !stop_signal;) {
         const bool is_quiet = lp_monotonic_ns() - job->server.last_asked > QUIET_NS,
                    has_work = lp_viewer_has_work(&job->viewer);
-        if (has_work && is_quiet && !lp_viewer_work(&job->viewer)) lp_input_fail(&job->input);
+        if (!has_work || is_quiet || lp_monotonic_ns() - worked > PATIENCE_NS) {
+            if (!lp_viewer_work(&job->viewer)) lp_input_fail(&job->input);
+            worked = lp_monotonic_ns();
+        }
         lp_server_serve(&job->server, !has_work  ? LOOK_EVERY_NS / 1000000
                                       : is_quiet ? 0
                                                  : QUIET_NS / 4000000);

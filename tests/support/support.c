@@ -237,6 +237,31 @@ size_t length_at(json value, const char *path) {
     return must_find(value, path, yajl_t_array)->u.array.len;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): JSON nests.
+static void compare_json(json expected, json actual, const char *ignored, const char *key) {
+    if (!expected || !actual || expected->type != actual->type)
+        give_up("missing, or of another type", key);
+    if (YAJL_IS_NUMBER(expected))
+        check_near(actual->u.number.d, expected->u.number.d, 0, key, __FILE__, __LINE__);
+    if (YAJL_IS_STRING(expected)) assert_string_equal(actual->u.string, expected->u.string);
+    if (YAJL_IS_ARRAY(expected) && actual->u.array.len != expected->u.array.len)
+        give_up("of another length", key);
+    for (size_t i = 0; YAJL_IS_ARRAY(expected) && i < expected->u.array.len; i++)
+        compare_json(expected->u.array.values[i], actual->u.array.values[i], ignored, key);
+    for (size_t i = 0; YAJL_IS_OBJECT(expected) && i < expected->u.object.len; i++) {
+        const char *inner = expected->u.object.keys[i], *word = strstr(ignored, inner);
+        const bool is_ignored =
+            word && (word == ignored || word[-1] == ' ') && strchr(" ", word[strlen(inner)]);
+        if (!is_ignored)
+            compare_json(expected->u.object.values[i],
+                         yajl_tree_get(actual, WORDS(inner), yajl_t_any), ignored, inner);
+    }
+}
+
+void assert_same_json(json expected, json actual, const char *ignored) {
+    compare_json(expected, actual, ignored, "all");
+}
+
 void check_near(double actual, double expected, double tolerance, const char *what,
                 const char *file, int line) {
     if (fabs(actual - expected) <= tolerance) return;

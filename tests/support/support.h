@@ -105,6 +105,9 @@ double number_at(json value, const char *path);
 const char *text_at(json value, const char *path);
 size_t length_at(json value, const char *path);
 
+/// `actual` may have more keys. The words of `ignored` are keys that are not compared.
+void assert_same_json(json expected, json actual, const char *ignored);
+
 #define assert_near(actual, expected, tolerance) \
     check_near(actual, (double)(expected), tolerance, #actual, __FILE__, __LINE__)
 #define assert_number(value, path, expected) assert_near(number_at(value, path), expected, 1e-7)

@@ -1,0 +1,130 @@
+// The viewer's index must give what reading everything gives.
+
+#include "support/support.h"
+
+#include "formats/report.h"
+#include "viewer/viewer.h"
+
+#include <fcntl.h>
+#include <lapse/gpu_sample.h>
+#include <lapse/keep.h>
+#include <unistd.h>
+
+static void *work_at_random(void *unused) {
+    lapse_scope open[6];
+    for (uint32_t step = 0, depth = 0; step < 400 || depth > 0; step++) {
+        const char name[] = {(char)('a' + random_below(5)), '\0'};
+        pass(1 + random_below(random_below(50) ? 1000 : 100000));
+        if (step < 400 && depth < COUNT(open) && random_below(2)) {
+            open[depth++] = lapse_begin_named(name);
+        } else if (depth > 0) {
+            lapse_end(open[--depth]);
+        }
+        if (random_below(20) == 0) lapse_counter_named(name, random_below(9));
+    }
+    return unused;
+}
+
+// With scopes and spans that last for many eras, threads that come and go, and a loss.
+static void record_at_random(void) {
+    use_fake_clock();
+    seed_random(5);
+    lapse_set_capacity(4096);
+    assert_ok(lapse_keep_run("run", NULL));
+    (void)lapse_begin_named("always");
+    lapse_span slow = {0};
+    for (uint64_t frame = lapse_frame(); frame < 300; frame = lapse_frame()) {
+        if (frame % 70 == 1) lapse_span_end(slow), slow = lapse_span_begin_root("slow");
+        const lapse_span part = lapse_span_begin(slow, "part");
+        lapse_span_set_amount(part, "bytes", (double)frame);
+        work_at_random(NULL);
+        if (frame % 7 == 0) on_thread(work_at_random, NULL);
+        for (int i = 0; frame == 100 && i < 100000; i++) spend("flood", 1);
+        lapse_span_end(part);
+        lapse_gpu_sample sample = {lapse_now(),       lapse_now(),  random_below(999),
+                                   .frame_id = frame, .session = 1, .logical_count = 1};
+        lapse_gpu_add_sample(&sample);
+        sample.name = "pass", sample.identity = 1;
+        lapse_gpu_add_sample(&sample);
+        pass(MS);
+        if (frame % 3 == 0) lapse_keep_flush();
+    }
+    assert_ok(lapse_keep_run(NULL, NULL));
+}
+
+static const char *tables_of(const lp_run *run) {
+    FILE *out = fopen("tables", "w");
+    assert_true(lp_report_json(out, run, (lp_report_options){.shows_tree = true}));
+    fclose(out);
+    return read_file("tables").bytes;
+}
+
+static int64_t time_in_bars(const lp_sketch *sketch, uint64_t *count) {
+    double time = 0;
+    for (size_t i = 0; i < sketch->strips.count; i++) {
+        const lp_strip *strip = &sketch->strips.items[i];
+        for (size_t at = 0; strip->kind == LP_STRIP_SCOPES && at < strip->bars.count; at++) {
+            time += strip->bars.items[at].busy, *count += strip->bars.items[at].count;
+            assert_true(at == 0 || strip->bars.items[at].begin >= strip->bars.items[at - 1].end);
+        }
+    }
+    return (int64_t)time;
+}
+
+TEST(eras_add_up_to_any_range) {
+    record_at_random();
+    lp_capture capture = {0};
+    const int file = open("run", O_RDONLY);
+    assert_true(lp_capture_open(&capture, file, (uint64_t)lseek(file, 0, SEEK_END)));
+    capture.skips_idle_threads = true;
+    lp_atlas atlas = {.run.capture = &capture};
+    assert_true(lp_atlas_open(&atlas, NULL, NULL));
+
+    // Far more than so little work would get, and cutting frames.
+    atlas.plans.count = atlas.era_work = 0;
+    for (int64_t part = 40; part > 0; part--)
+        assert_true(LP_PUSH(&atlas.plans,
+                            (lp_plan){atlas.begin + (atlas.end - atlas.begin) * part / 40, 1}));
+    while (atlas.plans.count > 0) assert_true(lp_atlas_build_next(&atlas));
+    assert_int_equal(atlas.eras.count, 40);
+
+    for (int round = 0; round < 30; round++) {
+        const int64_t step = (atlas.end - atlas.begin) / 1000,
+                      from = round ? atlas.begin + step * random_below(999) : 0;
+        const int64_t to =
+            round ? from + 1 + step * random_below((uint32_t)((atlas.end - from) / step))
+                  : INT64_MAX;
+        lp_excerpt added, read;
+        assert_true(lp_atlas_figures(&atlas, from, to, &added));
+        assert_true(lp_excerpt_start(&read, &atlas,
+                                     (lp_query){.from = from, .to = to, .skips_causes = true}) &&
+                    lp_atlas_read(&atlas, &read, NULL));
+        json sum = parse_json(tables_of(&added.run)), whole = parse_json(tables_of(&read.run));
+        for (const char **key = WORDS("frames", "scopes", "spans", "timing_trees", "gpu", "lost");
+             *key; key++)
+            assert_same_json(find(whole, *key), find(sum, *key), "");
+        assert_int_equal(length_at(sum, "tree"), length_at(whole, "tree"));
+        assert_int_equal(length_at(sum, "counters"), length_at(whole, "counters"));
+        if (round == 0) assert_same_json(find(report("run"), "scopes"), find(sum, "scopes"), "");
+        lp_excerpt_release(&added), lp_excerpt_release(&read);
+    }
+
+    // A coarse sketch stands for every scope of an exact one.
+    lp_sketch exact = {&atlas.run.process, 0, atlas.end, .max_depth = LP_MAX_DEPTH, .draws = true},
+              coarse = exact;
+    coarse.resolution = (atlas.end - atlas.begin) / 100;
+    assert_true(lp_atlas_read(&atlas, NULL, &exact));
+    for (size_t i = 0; i < atlas.eras.count; i++)
+        assert_true(lp_sketch_absorb(&coarse, &atlas.eras.items[i].sketch));
+    uint64_t counts[2] = {0};
+    const int64_t time = time_in_bars(&exact, &counts[0]);
+    assert_near((double)time_in_bars(&coarse, &counts[1]), time, (double)time / 1e5);
+    assert_int_equal(counts[0], counts[1]);
+    assert_true(lp_sketch_bytes(&coarse) < lp_sketch_bytes(&exact) / 10);
+    lp_sketch_release(&exact), lp_sketch_release(&coarse);
+    lp_atlas_release(&atlas);
+    lp_capture_release(&capture);
+    close(file);
+}
+
+RUN_TESTS(CASE(eras_add_up_to_any_range))

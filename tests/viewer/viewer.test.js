@@ -1,0 +1,224 @@
+// lapse view, through Chromium and over HTTP. BUILD is the build's folder.
+
+import assert from 'node:assert/strict';
+import { execFileSync, spawn } from 'node:child_process';
+import { mkdtempSync, readFileSync, readdirSync, readlinkSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { get } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import test, { after } from 'node:test';
+import { launchBrowser, startViewer } from './browser.js';
+
+const [lapse, scenery] = ['lapse', 'tests/scenery'].map((path) => resolve(process.env.BUILD, path));
+const fixture = fileURLToPath(new URL('../fixtures/v1-gpu.lapse', import.meta.url));
+const folder = mkdtempSync(join(tmpdir(), 'lapse-test-'));
+process.chdir(folder);
+execFileSync(scenery, ['run.lapse']);
+const browser = await launchBrowser();
+after(async () => (await browser.close(), rmSync(folder, { recursive: true })));
+
+const HOSTILE = '</script><img src=x onerror="window.wasRun=1"><!--\\xFF\\u202e\\u000a';
+const report = (...words) => JSON.parse(execFileSync(lapse, ['report', '--json', ...words]));
+
+async function until(look) {
+  for (let tries = 0; tries < 1200; tries++, await sleep(50)) {
+    const found = await look();
+    if (found) return found;
+  }
+  assert.fail(`it never came: ${look}`);
+}
+
+/** Fails the test for any complaint of the browser's, and for any request that goes elsewhere. */
+async function withPage(address, body) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  const complaints = [];
+  page.on('console', (message) => ['error', 'warning'].includes(message.type()) && complaints.push(message.text()));
+  page.on('pageerror', (error) => complaints.push(error.stack));
+  page.on('request', (request) => request.url().startsWith(address) || request.url().startsWith('data:') || complaints.push(request.url()));
+  await page.goto(address);
+  const shows = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor({ state: 'attached' });
+  const place = () => Object.fromEntries(new URLSearchParams(new URL(page.url()).hash.slice(1)));
+  await body({ page, shows, place });
+  await page.close();
+  assert.deepEqual(complaints, []);
+}
+
+async function withViewer(words, body) {
+  const viewer = await startViewer(lapse, words);
+  assert.match(viewer.address ?? (await viewer.ended).said, /^http:\/\/127\.0\.0\.1:\d+\/[0-9a-f]{32}\/$/);
+  const failure = await body(viewer).then(() => undefined, (error) => error);
+  const { status, said } = await viewer.stop();
+  assert.ifError(failure);
+  assert.doesNotMatch(said, /Sanitizer|runtime error/);
+  assert.equal(status, 0, said);
+}
+
+const inViewer = (words, body) => withViewer(words, (viewer) => withPage(viewer.address, (tools) => body({ ...tools, viewer })));
+
+test('it opens on the worst hitch, and one click explains another', () =>
+  inViewer(['run.lapse'], async ({ page, shows, place }) => {
+    await shows('#explanation', /Frame 150.*70\.0 ms.*Usually 10\.0 ms.*load\+60\.0 ms.*not usually called.*harbour\.pak/);
+    await shows('#panel tr', /physics.*6\.00 ms6\.00 ms/);
+    const graph = await page.locator('#frame-graph').boundingBox();
+    await page.mouse.click(70 + ((graph.width - 82) * 400) / 600 + 3, graph.y + 50);
+    await shows('#explanation', /Frame 400.*\+30\.0 ms/);
+    await page.keyboard.press('ArrowRight');
+    await page.keyboard.press('ArrowRight');
+    await shows('#explanation', /Frame 402.*No scope took much longer/);
+    await page.keyboard.press('[');
+    await page.keyboard.press('t');
+    await until(() => place().frame === '400' && place().theme === 'dark');
+    await page.reload();
+    await shows('html[data-theme=dark] #explanation', /Frame 400/);
+  }));
+
+test('the timeline zooms, tells of its scopes, and finds one', () =>
+  inViewer(['run.lapse'], async ({ page, shows, place }) => {
+    await until(() => place().frame === '150');
+    const area = await page.locator('#timeline').boundingBox();
+    const hover = async (part, y) => (await page.mouse.move(area.x + area.width * part + Math.random(), area.y + y), page.locator('#tooltip:visible').allTextContents());
+    await until(async () => /load60\.0 msharbour\.pak/.test(await hover(0.5, 95)));
+    await until(async () => /update70\.0 ms.*scenery\.c:\d+/.test(await hover(0.5, 78)));
+
+    const lengthOf = () => place().to - place().from;
+    const before = lengthOf();
+    await page.mouse.wheel(0, -300);
+    await until(() => lengthOf() < before / 2);
+    await page.keyboard.press('/');
+    await page.keyboard.type('NEED');
+    await page.keyboard.press('Enter');
+    await until(() => place().frame === '500' && lengthOf() === 3000);
+    await until(async () => /needle1\.00 µs/.test(await hover(0.5, 95)));
+    await page.keyboard.type('less');
+    await page.keyboard.press('Enter');
+    await shows('#search.missed', '');
+  }));
+
+test('scopes can be sorted, and their figures follow the range', () =>
+  inViewer(['run.lapse'], async ({ page, shows, place }) => {
+    await page.getByRole('tab', { name: 'Scopes' }).click();
+    await shows('tbody tr:first-child', /physics3\.60 s3\.60 s600/);
+    await page.getByRole('button', { name: 'Max' }).click();
+    await shows('tbody tr:first-child', /update/);
+    await page.locator('#panel tr', { hasText: 'needle' }).click();
+    await page.getByRole('button', { name: 'Go to the longest' }).click();
+    await until(() => place().frame === '500');
+    await page.getByRole('button', { name: 'Frame', exact: true }).click();
+    await shows('#panel tr', /physics6\.00 ms6\.00 ms1/);
+
+    const graph = await page.locator('#frame-graph').boundingBox();
+    await page.mouse.move(70 + (graph.width - 82) / 3, graph.y + 50);
+    await page.mouse.down();
+    await page.mouse.move(70 + (graph.width - 82) / 2, graph.y + 50, { steps: 3 });
+    await page.mouse.up();
+    await shows('#panel tr', /physics6\d\d ms/);
+  }));
+
+async function assertNamesStayText({ page, shows }) {
+  await page.locator('#hitches tr', { hasText: '400' }).click();
+  for (const selector of ['#explanation', '#hitches', '#labels', '#panel']) await shows(selector, HOSTILE);
+  for (const [title, tab] of [['Scopes', 'scopes'], ['Flame graph', 'flame'], ['Timing trees', 'trees'], ['Owners', 'owners'], ['Passes', 'passes'], ['Counters', 'counters'], ['Losses', 'losses']]) {
+    await page.getByRole('tab', { name: title }).click();
+    await shows(`#panel[data-tab=${tab}]`, { flame: '', passes: 'No GPU passes', losses: 'Nothing was lost' }[tab] ?? HOSTILE);
+    if (tab === 'trees') await shows('#panel tr', /Lines.*skipped<i>/);
+    assert.equal(await page.locator('img, #panel u, #panel i').count(), 0);
+  }
+  assert.equal(await page.evaluate(() => window.wasRun), undefined);
+}
+
+test('hostile names stay text', () => inViewer(['run.lapse'], assertNamesStayText));
+
+test('a saved page needs nothing else', async () => {
+  writeFileSync('run.html', execFileSync(lapse, ['report', '--html', 'run.lapse'], { maxBuffer: 1 << 23 }));
+  assert.ok(statSync('run.html').size < 1e6);
+  await withPage(pathToFileURL('run.html').href, async (tools) => {
+    await tools.shows('#explanation', /Frame 150.*load\+60\.0 ms/);
+    await assertNamesStayText(tools);
+  });
+});
+
+// Field report 25.
+test('a capture of the first release opens, and can be saved and exported', () =>
+  inViewer([fixture], async ({ page, shows, viewer }) => {
+    await page.getByRole('tab', { name: 'Passes' }).click();
+    await shows('#panel', report(fixture).gpu[0].name);
+    const download = async (name) => Buffer.from(await (await fetch(viewer.address + name)).arrayBuffer());
+    writeFileSync('saved.lapse', await download('capture.lapse'));
+    assert.deepEqual(report('saved.lapse'), report(fixture));
+    execFileSync(lapse, ['export', fixture, '-o', 'exported.pftrace']);
+    assert.deepEqual(await download('trace.pftrace'), readFileSync('exported.pftrace'));
+  }));
+
+test('it follows a live program through a restart, and keeps what it has', () =>
+  inViewer(['--', 'sh', '-c', `${scenery} --live first; ${scenery} --live second`], async ({ page, shows, viewer }) => {
+    const frame = async () => Number(/Frame (\d+)/.exec(await page.locator('#explanation').textContent())?.[1]);
+    await shows('#panel', 'first');
+    const early = await until(frame);
+    await until(async () => (await frame()) > early);
+    await page.getByRole('button', { name: 'Pause' }).click();
+    await page.keyboard.press('ArrowLeft');
+    await sleep(500);
+    const paused = await frame();
+    await until(async () => (await viewer.ask('run')).frames.last > paused + 300);
+    assert.ok((await frame()) >= paused - 1 && (await frame()) <= paused);
+
+    await page.getByRole('button', { name: 'Follow' }).click();
+    writeFileSync('first', '');
+    await shows('#panel', 'second');
+    assert.doesNotMatch(await page.locator('#panel').textContent(), /first/);
+    writeFileSync('second', '');
+    await shows('#state', 'The program has ended');
+    await page.locator('#process').selectOption({ index: 0 });
+    await shows('#panel', 'first');
+  }));
+
+function socketsOf(pid) {
+  const links = readdirSync(`/proc/${pid}/fd`).map((name) => readlinkSync(`/proc/${pid}/fd/${name}`));
+  return links.filter((link) => link.startsWith('socket:')).map((link) => link.slice(8, -1));
+}
+
+test('an attached program gains no socket, and old data is dropped', async () => {
+  const program = spawn(scenery, ['--live', 'attached'], { stdio: 'ignore' });
+  await withViewer(['--keep', '1', '--pid', String(program.pid)], async (viewer) => {
+    const listening = ['tcp', 'tcp6', 'udp', 'udp6'].flatMap((table) => readFileSync(`/proc/net/${table}`, 'utf8').split('\n')).map((line) => line.trim().split(/\s+/));
+    assert.deepEqual(listening.filter((cells) => socketsOf(viewer.pid).includes(cells[9])).map((cells) => cells[1].split(':')[0]), ['0100007F']);
+    await until(async () => (await viewer.ask('run')).dropped);
+    assert.deepEqual(socketsOf(program.pid), []);
+    writeFileSync('attached', '');
+    const run = await until(async () => ((answer) => answer.state === 'ended' && answer)(await viewer.ask('run')));
+    assert.ok(run.frames.first > 1);
+
+    writeFileSync('kept.lapse', Buffer.from(await (await fetch(`${viewer.address}capture.lapse`)).arrayBuffer()));
+    const kept = report('kept.lapse');
+    assert.equal(kept.frames.count, run.frames.count);
+    assert.deepEqual((await viewer.ask('range')).scopes, kept.scopes);
+  }).finally(() => program.kill());
+});
+
+test('only its own address is answered', () =>
+  withViewer(['run.lapse'], async ({ address }) => {
+    const { host, port, pathname } = new URL(address);
+    const status = (path, headers = {}, method = 'GET') => new Promise((done) => get({ host: '127.0.0.1', port, path, headers, method }, (response) => done(response.resume().statusCode)));
+    assert.equal(await status(`${pathname}api/run`, { origin: `http://${host}` }), 200);
+    assert.equal(await status(pathname, { host: `localhost:${port}` }), 200);
+    assert.equal(await status(pathname.slice(0, -1)), 302);
+    for (const path of ['/', '/api/run', `/${'0'.repeat(32)}/`, `${pathname.slice(0, 20)}/`]) assert.equal(await status(path), 403);
+    for (const headers of [{ host: `example.test:${port}` }, { host: '127.0.0.1' }, { origin: 'null' }, { origin: 'http://example.test' }, { origin: `https://${host}` }])
+      assert.equal(await status(pathname, headers), 403);
+    for (const path of ['../run.lapse', 'run.lapse', 'api/other', `%2F${folder}/run.lapse`]) assert.equal(await status(pathname + path), 404);
+    assert.equal(await status(pathname, {}, 'POST'), 405);
+    for (const question of ['timeline', 'range', 'frames', 'frame', 'explanation', 'histogram', 'find']) {
+      for (const value of ['-1e99', '1e99', 'nan', '', '0'])
+        assert.equal(await status(`${pathname}api/${question}?${['from', 'to', 'columns', 'frame', 'first', 'last', 'time', 'process', 'stream', 'frame_scope', 'name'].map((key) => `${key}=${value}`).join('&')}`), 200);
+    }
+  }));
+
+test('what cannot be shown is an error', async () => {
+  for (const [words, message] of [[['missing'], /No such file/], [['--', './missing'], /cannot run/], [['--', 'true'], /never recorded anything/], [['run.lapse', '--stream', 'x'], /no stream "x"/], [[], /give one file/]]) {
+    const { status, said } = await (await startViewer(lapse, words)).ended;
+    assert.match(said, message);
+    assert.equal(status, 2);
+  }
+});
