@@ -8,9 +8,9 @@ function(add_probe name source)
   target_link_libraries(probe_${name} PRIVATE Threads::Threads ${ARGN})
 endfunction()
 
-add_probe(static probe.c lapse::opengl lapse::static)
-add_probe(shared probe.c $<TARGET_FILE:lapse_opengl> lapse::shared)
-add_probe(cxx probe.cpp lapse::opengl lapse::static)
+add_probe(static probe.c lapse::opengl lapse::overlay lapse::static)
+add_probe(shared probe.c $<TARGET_FILE:lapse_opengl> $<TARGET_FILE:lapse_overlay> lapse::shared)
+add_probe(cxx probe.cpp lapse::opengl lapse::overlay lapse::static)
 # Or the start-up row would count loading the C++ runtime, which the empty probe does not need.
 target_compile_options(probe_cxx PRIVATE -fno-exceptions)
 add_probe(empty probe.c)
@@ -57,7 +57,7 @@ add_probe(keep keep_probe.c lapse::lapse)
 
 # The probe, main and all, as a plug-in that has the static library inside.
 add_library(plugin_probe SHARED probe.c)
-target_link_libraries(plugin_probe PRIVATE lapse::opengl lapse::static Threads::Threads)
+target_link_libraries(plugin_probe PRIVATE lapse::opengl lapse::overlay lapse::static Threads::Threads)
 file(CONFIGURE OUTPUT nothing.c CONTENT "typedef int nothing;\n")
 add_probe(plugin nothing.c plugin_probe)
 

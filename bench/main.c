@@ -108,6 +108,8 @@ static const row c_rows[] = {
     {"Counting a draw call", "draw", "", FLOORS},
     {"lapse_collect, a scope", "collect", "", FLOORS},
     {"lapse_save, a scope", "save", "", FLOORS},
+    {"The overlay, closed", "no-overlay", "", FLOORS},
+    {"The overlay, open, ms a frame", "overlay", "0.1", MILLISECONDS},
     {"Frame mark, ns", "frame", "1000", AS_IT_IS},
     {"History of 600 frames, ns", "history", "20000", AS_IT_IS},
     {"Reported overhead, error in %", "overhead", "25", AS_IT_IS},

@@ -219,6 +219,34 @@ static double history(void) {
     return median(times, ROUNDS);
 }
 
+// In frames of 2,000 scopes and 200 spans, of 64 names each. Opening it anew makes it lay out its
+// tables, which most frames are spared.
+static double open_overlay(void) {
+    enum { FRAMES = 1000 };
+    lapse_overlay *overlay = lapse_overlay_create(NULL);
+    double time = 0;
+    lapse_set_armed(true);
+    for (int frame = 0; frame < FRAMES; frame++) {
+        const lapse_span root = lapse_span_begin_root("tree");
+        for (int i = 0; i < SCOPES_PER_FRAME; i++) NAMED_SCOPE(names[i % NAMES]);
+        for (int i = 0; i < 200; i++) lapse_span_end(lapse_span_begin(root, names[i % NAMES]));
+        lapse_span_end(root);
+        lapse_frame();
+        lapse_overlay_set_open(overlay, false);
+        lapse_overlay_set_open(overlay, true);
+        const double start = now_ns();
+        KEEP(lapse_overlay_draw(overlay).text_count);
+        time += now_ns() - start;
+    }
+    return time / (double)FRAMES;
+}
+
+static void closed_overlay(void) {
+    static lapse_overlay *overlay;
+    if (!overlay) overlay = lapse_overlay_create(NULL);
+    for (int i = 0; i < CALLS; i++) KEEP(lapse_overlay_draw(overlay).text_count);
+}
+
 enum { MAX_PASSES = 1000 };
 static lapse_gpu *gpu;
 static lapse_gpu_context contexts[MAX_PASSES];
@@ -323,6 +351,8 @@ static const struct {
     {"armed", NULL, armed},
     {"overhead", NULL, overhead_error},
     {"history", NULL, history},
+    {"overlay", NULL, open_overlay},
+    {"no-overlay", closed_overlay, NULL},
     {"collect", NULL, collect},
     {"save", NULL, save},
 #endif

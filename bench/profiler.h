@@ -34,6 +34,7 @@ static volatile bool is_on = true;
 #include "gpu_probe.h"
 #include <lapse/collect.h>
 #include <lapse/opengl.h>
+#include <lapse/overlay.h>
 #define BENCH_LAPSE
 #define PROFILER_START() ((void)0)
 #define SCOPE(name) LAPSE_SCOPE(name)

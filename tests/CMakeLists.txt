@@ -94,7 +94,7 @@ endforeach()
 
 # Built here too, so that the linters see it.
 add_executable(consumer consumer/main.c)
-target_link_libraries(consumer PRIVATE lapse::opengl lapse::vulkan)
+target_link_libraries(consumer PRIVATE lapse::opengl lapse::overlay lapse::vulkan)
 add_executable(lua_consumer consumer/lua_host.c)
 target_link_libraries(lua_consumer PRIVATE lapse_host_lua5.4)
 if(NOT LAPSE_SANITIZE)

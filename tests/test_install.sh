@@ -7,6 +7,7 @@ trap 'rm -rf "$work"' EXIT
 cmake --install "$1" --prefix "$work/prefix" >/dev/null
 cd "$work"
 export PKG_CONFIG_PATH="$work/prefix/lib/pkgconfig"
+parts='lapse-opengl lapse-overlay lapse-vulkan'
 strict='-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Werror'
 
 works() {
@@ -18,7 +19,7 @@ works() {
 for compiler in 'gcc -std=c11' 'clang -std=c11' 'g++ -x c++ -std=c++11 -Wold-style-cast' \
     'clang++ -x c++ -std=c++11 -Wold-style-cast'; do
     # shellcheck disable=SC2046,SC2086
-    $compiler $strict -O2 "$source/main.c" $(pkg-config --cflags --libs lapse-opengl lapse-vulkan) -o shared
+    $compiler $strict -O2 "$source/main.c" $(pkg-config --cflags --libs $parts) -o shared
     works ./shared
 
     # Compiled out, it needs no library and leaves no trace, even without optimisation.
@@ -28,9 +29,8 @@ for compiler in 'gcc -std=c11' 'clang -std=c11' 'g++ -x c++ -std=c++11 -Wold-sty
     if nm disabled | grep -i lapse || grep particle disabled; then exit 1; fi
 done
 
-# shellcheck disable=SC2046
-gcc -static "$source/main.c" $(pkg-config --static --cflags --libs lapse-opengl lapse-vulkan) \
-    -o static
+# shellcheck disable=SC2046,SC2086
+gcc -static "$source/main.c" $(pkg-config --static --cflags --libs $parts) -o static
 works ./static
 
 cmake -S "$source" -B consumer -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null

@@ -2,6 +2,8 @@
 
 #include "support/support.h"
 
+#include <lapse/read.h>
+
 static void frames_of(int count, int64_t ns) {
     for (int i = 0; i < count; i++) spend("work", ns), lapse_frame();
 }
@@ -208,6 +210,33 @@ TEST(the_report_fits_one_screen_and_names_stay_text) {
     assert_null(strpbrk(lapse("report", "run.lapse", "--all", "--tree").out, "\033\a\xff"));
 }
 
+TEST(timing_trees_and_owners_are_in_the_file) {
+    start_run();
+    for (int cycle = 1; cycle <= 3; cycle++) {
+        const lapse_span root = lapse_span_begin_root("Update");
+        const lapse_span lines = lapse_span_begin(root, "Lines");
+        lapse_span_set_number(lines, "count", cycle * 10);
+        const lapse_scope owner = lapse_begin_owner("map", "draw");
+        pass(cycle * MS);
+        lapse_end(owner);
+        lapse_span_end(lines);
+        if (cycle == 1) lapse_span_end(lapse_span_begin(root, "Once"));
+        lapse_span_skip(lapse_span_begin(root, "Labels"), "no change");
+        lapse_span_end(root);
+        lapse_frame();
+    }
+    json result = save_and_report();
+    assert_number(result, "timing_trees.Lines.depth", 1);
+    assert_number(result, "timing_trees.Lines.mean_ms", 2);
+    assert_number(result, "timing_trees.Lines.last_ms", 3);
+    assert_number(result, "timing_trees.Lines.metadata.count.value", 30);
+    assert_flag(result, "timing_trees.Once.stale");
+    assert_text(result, "timing_trees.Labels.skipped", "no change");
+    assert_number(result, "owners.map.ms", 6);
+    assert_text(result, "owners.1.category", "draw");
+    assert_number(result, "owners.1.calls", 3);
+}
+
 static void assert_refused(outcome result, const char *reason) {
     assert_int_equal(result.status, 2);
     assert_string_equal(result.out, "");
@@ -247,4 +276,5 @@ RUN_TESTS(CASE(the_three_lows_differ_as_they_should), CASE(percentiles_are_by_ne
           CASE(ranges_warmup_and_budget_choose_frames), CASE(frames_while_switched_off_are_absent),
           CASE(each_stream_has_its_own_frames), CASE(a_scope_or_mark_can_stand_in_for_frames),
           CASE(a_tree_too_large_to_keep_still_gives_exact_totals),
-          CASE(the_report_fits_one_screen_and_names_stay_text), CASE(bad_options_are_named))
+          CASE(the_report_fits_one_screen_and_names_stay_text),
+          CASE(timing_trees_and_owners_are_in_the_file), CASE(bad_options_are_named))

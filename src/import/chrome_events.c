@@ -105,7 +105,8 @@ static void describe(lp_sheet *sheet, const lp_chrome_event *event, lp_item *ite
             has_number = lp_read_real(arg->value, &number);
         } else if (arg->is_text && lp_token_is(arg->key, "incomplete")) {
             for (uint32_t bit = 0; bit < LP_COUNT(lp_incomplete_words); bit++)
-                item->end_flags |= (lp_token_is(arg->value, lp_incomplete_words[bit]) << bit) & 7;
+                if (lp_token_is(arg->value, lp_incomplete_words[bit]))
+                    item->end_flags = (item->end_flags | 1U << bit) & 7;
             if (lp_token_is(arg->value, LP_STILL_OPEN)) item->end = LP_NEVER;
         } else if (arg->is_text && (!text || lp_token_is(arg->key, "text"))) {
             text = &arg->value;

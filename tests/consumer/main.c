@@ -5,6 +5,7 @@
 #include <lapse/keep.h>
 #include <lapse/lapse.h>
 #include <lapse/opengl.h>
+#include <lapse/overlay.h>
 #include <lapse/read.h>
 #include <lapse/vulkan.h>
 
@@ -69,6 +70,14 @@ static bool reads_itself(void) {
     return is_right;
 }
 
+static bool has_an_overlay(void) {
+    lapse_overlay *overlay = lapse_overlay_create(LAPSE_NULL_);
+    lapse_overlay_set_open(overlay, !lapse_overlay_is_open(overlay));
+    const bool is_drawn = lapse_overlay_draw(overlay).text_count > 0;
+    lapse_overlay_destroy(overlay);
+    return is_drawn;
+}
+
 #ifdef __cplusplus
 static bool survives_exceptions() {
     const lapse_span update = lapse_span_begin_update("update");
@@ -125,8 +134,8 @@ int main(int argc, char **argv) {
         return saved == LAPSE_ERR_DISABLED && evaluated == 0 && !lapse_is_enabled() ? 0 : 1;
     const bool is_too_late = lapse_set_clock(no_time, argv) == LAPSE_ERR_STATE;
     return is_whole && is_too_late && saved == LAPSE_OK && lapse_frame_index() == 5 &&
-                   reads_itself() && survives_exceptions() && keeps_a_trigger() &&
-                   lapse_now() > 0 && lapse_result_text(saved)[0]
+                   reads_itself() && has_an_overlay() && survives_exceptions() &&
+                   keeps_a_trigger() && lapse_now() > 0 && lapse_result_text(saved)[0]
                ? 0
                : 1;
 }

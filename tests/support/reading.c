@@ -6,6 +6,7 @@
 #include "formats/trace.h"
 #include "judge/budgets.h"
 #include "judge/comparison.h"
+#include "viewer/viewer.h"
 
 #include <unistd.h>
 
@@ -71,6 +72,14 @@ static void judge(lp_run *run, uint32_t variant) {
     lp_costs_release(&costs);
 }
 
+static void view(lp_capture *capture) {
+    lp_viewer viewer = {.capture = capture};
+    FILE *out = fopen("/dev/null", "w");
+    if (!out || (!lp_viewer_write_page(&viewer, out) && !capture->error.is_damage)) abort();
+    fclose(out);
+    lp_viewer_release(&viewer);
+}
+
 int64_t read_everything(int file, lp_capture *capture, const char *name, uint32_t variant) {
     *capture = (lp_capture){0};
     lp_run run = {.capture = capture};
@@ -86,6 +95,7 @@ int64_t read_everything(int file, lp_capture *capture, const char *name, uint32_
         }
         write_everything(&run, variant);
         if (variant % 3 == 0) judge(&run, variant / 3);
+        if (variant % 7 == 1) view(capture);
     }
     lp_run_release(&run);
     lp_capture_release(capture);
