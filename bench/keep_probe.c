@@ -39,9 +39,8 @@ static double background_ns(void) {
 // Write-back comes every 30 seconds by itself. Here it comes ten times a second.
 static pid_t start_writing_back(void) {
     const pid_t child = fork();
-    for (const int folder = child == 0 ? open(".", O_RDONLY) : -1; child == 0; usleep(100000))
-        syncfs(folder);
-    return child;
+    if (child != 0) return child;
+    for (const int folder = open(".", O_RDONLY);; usleep(100000)) syncfs(folder);
 }
 
 // Prints a scope's cost in floors, its 99.99th percentile and its worst in nanoseconds, and the

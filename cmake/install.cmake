@@ -1,8 +1,8 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lapse)
 
-install(DIRECTORY include/lapse TYPE INCLUDE)
-install(TARGETS lapse lapse_static lapse_shared EXPORT lapse)
+install(DIRECTORY include/lapse include/lapse-tracy TYPE INCLUDE)
+install(TARGETS lapse lapse_static lapse_shared lapse_tracy EXPORT lapse)
 get_property(parts GLOBAL PROPERTY LAPSE_PARTS)
 foreach(part ${parts})
   install(TARGETS lapse_${part} EXPORT lapse)
@@ -12,6 +12,8 @@ endforeach()
 install(EXPORT lapse NAMESPACE lapse:: FILE lapse-config.cmake DESTINATION ${package_dir})
 if(TARGET lapse_cli)
   install(TARGETS lapse_cli)
+  install(TARGETS lapse_hooks lapse_preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/lapse)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/inject/vulkan DESTINATION ${CMAKE_INSTALL_LIBDIR}/lapse OPTIONAL)
 endif()
 
 write_basic_package_version_file(lapse-config-version.cmake COMPATIBILITY SameMajorVersion)
@@ -19,5 +21,7 @@ install(FILES ${PROJECT_BINARY_DIR}/lapse-config-version.cmake DESTINATION ${pac
 
 # Paths are relative to the file itself, since the prefix may be chosen at install time.
 file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(cmake/lapse.pc.in lapse.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/lapse.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(name lapse lapse-tracy)
+  configure_file(cmake/${name}.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()

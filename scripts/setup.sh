@@ -10,7 +10,7 @@ packages_for() {
     drivers) echo mesa-vulkan-drivers libegl-mesa0 libgl1-mesa-dri ;;
     test) echo libcmocka-dev g++ clang pkg-config make bsdutils vulkan-validationlayers \
         libluajit-5.1-dev lua5.1 lua5.4 luajit luarocks love xvfb xauth libglx-mesa0 libxml2-utils \
-        chromium curl ;;
+        chromium curl vulkan-tools glmark2-x11 ;;
     fuzz) echo libclang-rt-dev ;;
     bench) echo g++ libmicroprofile-dev libluajit-5.1-dev ;;
     lint) echo clang-format clang-tidy shellcheck lua-check ;;

@@ -73,6 +73,15 @@ function(lapse_add_part name)
   set_property(GLOBAL APPEND PROPERTY LAPSE_PARTS ${name})
 endfunction()
 
+# For code that is marked up for Tracy. It is only headers.
+add_library(lapse_tracy INTERFACE)
+add_library(lapse::tracy ALIAS lapse_tracy)
+set_target_properties(lapse_tracy PROPERTIES EXPORT_NAME tracy)
+target_link_libraries(lapse_tracy INTERFACE lapse)
+target_compile_definitions(lapse_tracy INTERFACE TRACY_ENABLE)
+target_include_directories(lapse_tracy INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/lapse-tracy>
+                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/lapse-tracy>)
+
 lapse_add_part(overlay overlay/overlay.c)
 lapse_add_part(opengl gpu/opengl.c gpu/opengl_tallies.c)
 
@@ -87,5 +96,6 @@ endif()
 add_subdirectory(lua)
 
 if(LAPSE_BUILD_CLI)
+  add_subdirectory(inject)
   add_subdirectory(cli)
 endif()

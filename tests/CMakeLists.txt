@@ -58,6 +58,17 @@ target_link_options(test_gpu_timers PRIVATE LINKER:--wrap=malloc,--wrap=calloc,-
 target_link_libraries(test_overlay PRIVATE lapse::overlay)
 set_tests_properties(perfetto PROPERTIES SKIP_RETURN_CODE 77)
 
+enable_language(CXX)
+add_executable(tracy_program programs/tracy_c.c programs/tracy_cxx.cpp)
+target_link_libraries(tracy_program PRIVATE lapse::tracy Threads::Threads)
+target_compile_definitions(tracy_program PRIVATE TRACY_FIBERS)
+add_executable(tracy_program_off programs/tracy_c.c programs/tracy_cxx.cpp)
+target_include_directories(tracy_program_off PRIVATE ../include/lapse-tracy)
+target_link_libraries(tracy_program_off PRIVATE Threads::Threads)
+add_suite(tracy)
+target_compile_definitions(test_tracy PRIVATE TRACY_PROGRAM="$<TARGET_FILE:tracy_program>"
+                                              TRACY_PROGRAM_OFF="$<TARGET_FILE:tracy_program_off>")
+
 add_executable(scenery programs/scenery.c)
 target_link_libraries(scenery PRIVATE lapse::static lapse_internal)
 add_test(NAME viewer COMMAND ${CMAKE_COMMAND} -E env BUILD=${PROJECT_BINARY_DIR}
@@ -91,6 +102,25 @@ foreach(api opengl vulkan)
   target_compile_definitions(check_${api} PRIVATE API="${api}")
   target_link_libraries(check_${api} PRIVATE ${api}_renderer)
 endforeach()
+
+add_executable(plain_opengl programs/plain_opengl.c support/driver.c)
+add_library(opengl_plugin MODULE programs/plain_opengl.c)
+add_executable(marked_opengl programs/plain_opengl.c support/driver.c)
+add_executable(plain_vulkan programs/plain_vulkan.c support/driver.c)
+foreach(name plain_opengl opengl_plugin marked_opengl)
+  target_include_directories(${name} PRIVATE ../include)
+  target_link_libraries(${name} PRIVATE lapse_internal ${LAPSE_EGL_LIBRARY} ${LAPSE_GLESv2_LIBRARY} ${CMAKE_DL_LIBS})
+endforeach()
+target_compile_definitions(plain_opengl PRIVATE LAPSE_DISABLE)
+target_compile_definitions(opengl_plugin PRIVATE LAPSE_DISABLE)
+target_link_libraries(marked_opengl PRIVATE lapse::static)
+target_link_libraries(plain_vulkan PRIVATE vulkan_renderer)
+if(NOT LAPSE_SANITIZE STREQUAL "thread")
+  add_suite(inject)
+  target_compile_definitions(test_inject PRIVATE
+    PLAIN_OPENGL="$<TARGET_FILE:plain_opengl>" OPENGL_PLUGIN="$<TARGET_FILE:opengl_plugin>"
+    MARKED_OPENGL="$<TARGET_FILE:marked_opengl>" PLAIN_VULKAN="$<TARGET_FILE:plain_vulkan>")
+endif()
 
 # Built here too, so that the linters see it.
 add_executable(consumer consumer/main.c)

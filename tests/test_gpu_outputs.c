@@ -249,6 +249,20 @@ TEST(a_cpu_stall_inside_an_immediate_pass_is_not_the_gpus) {
     assert_number(run, "hitches.2.gpu.frame", 40);
 }
 
+TEST(a_short_cpu_stall_does_not_excuse_a_long_gpu_frame) {
+    sim_gpu sim = {.is_immediate = true};
+    sim_start(&sim);
+    for (int frame = 1; frame <= 50; frame++) {
+        lapse_frame();
+        LAPSE_GPU_PASS(lapse_gpu_start_frame(sim.gpu), LAPSE_GPU_RASTER, NULL);
+        sim_work(&sim, NULL, frame == 30 ? 100 * MS : MS);
+        spend("draw", frame == 30 ? 20 * MS : 10 * MS);
+        spend("swap", frame == 31 ? 70 * MS : 0);
+    }
+    lapse_gpu_destroy(sim.gpu);
+    assert_number(save_and_report(), "hitches.0.gpu.frame", 30);
+}
+
 TEST(a_cpu_stall_between_the_halves_of_a_pass_is_not_the_gpus) {
     game *self = start_game();
     for (int frame = 1; frame <= 20; frame++) {
@@ -301,5 +315,6 @@ RUN_TESTS(CASE(a_bad_sample_is_refused_and_spoils_nothing),
           CASE(each_hitch_says_which_side_was_the_limit),
           CASE(a_gpu_that_is_always_late_is_the_limit_under_a_budget),
           CASE(a_cpu_stall_inside_an_immediate_pass_is_not_the_gpus),
+          CASE(a_short_cpu_stall_does_not_excuse_a_long_gpu_frame),
           CASE(a_cpu_stall_between_the_halves_of_a_pass_is_not_the_gpus),
           CASE(a_lagging_thread_does_not_double_a_frame_nor_a_gap_halve_it))

@@ -183,7 +183,12 @@ TEST(rotation_loses_no_scope_and_no_frame) {
         if (age > 0) snprintf(path, sizeof path, "run.%zu.lapse", age);
         json part = whole_report(path);
         assert_text(part, "threads.main.open.0", "root");
-        assert_near(number_at(part, "scopes.root.self_ms"), 0, 0.001);
+        if (number_at(part, "frames.count") > 2) { // the first began in the file before
+            char whole[32];
+            snprintf(whole, sizeof whole, "%.0f-%.0f", next_frame + 1,
+                     number_at(part, "frames.last"));
+            assert_number(report(path, "--frames", whole), "scopes.root.self_ms", 0);
+        }
         if (find(part, "scopes.work")) calls += number_at(part, "scopes.work.calls");
         if (number_at(part, "frames.count") > 0) assert_number(part, "frames.first", next_frame);
         next_frame += number_at(part, "frames.count");

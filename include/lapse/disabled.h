@@ -24,6 +24,7 @@ LAPSE_INLINE_ lapse_scope lapse_begin_key(lapse_key key) { const lapse_scope non
 LAPSE_INLINE_ void lapse_end(lapse_scope scope) { (void)scope; }
 LAPSE_INLINE_ void lapse_text(lapse_scope scope, const char *text) { (void)scope; (void)text; }
 LAPSE_INLINE_ void lapse_number(lapse_scope scope, double number) { (void)scope; (void)number; }
+LAPSE_INLINE_ void lapse_rename(lapse_scope scope, const char *name) { (void)scope; (void)name; }
 LAPSE_INLINE_ lapse_key lapse_key_register(const char *name) { (void)name; return 0; }
 LAPSE_INLINE_ uint32_t lapse_depth(void) { return 0; }
 LAPSE_INLINE_ bool lapse_is_open(lapse_scope scope) { (void)scope; return false; }

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-enum { LAPSE_SITE_BLOCK_ = 1, LAPSE_SITE_HOT_ = 2 };
+enum { LAPSE_SITE_BLOCK_ = 1, LAPSE_SITE_HOT_ = 2, LAPSE_SITE_METHOD_ = 1 << 30 };
 
 // A place in the source. The library copies it on first use and leaves its number in `id`.
 typedef struct lapse_site_ {
@@ -20,6 +20,12 @@ typedef struct lapse_site_ {
     uint32_t flags;
     uint32_t id;
 } lapse_site_;
+
+// A site with LAPSE_SITE_METHOD_. Its name is a function's, and gets the class from `signature`.
+typedef struct lapse_method_site_ {
+    lapse_site_ site;
+    const char *signature;
+} lapse_method_site_;
 
 // One call of a hot scope. `sampler` is null unless this call is being timed.
 typedef struct lapse_hot_ {

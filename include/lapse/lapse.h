@@ -77,6 +77,10 @@ LAPSE_API void lapse_text(lapse_scope scope, const char *text);
 /// Attaches a number to this one call. Threads: the scope's own.
 LAPSE_API void lapse_number(lapse_scope scope, double number);
 
+/// Gives an open scope a name that was not known when it began. It keeps its place in the source.
+/// A blank name, or one too many, changes nothing. Threads: the scope's own.
+LAPSE_API void lapse_rename(lapse_scope scope, const char *name);
+
 /// Returns how many scopes are open on this thread or, while it runs a fiber, in that fiber.
 LAPSE_FAST_API_ uint32_t lapse_depth(void);
 

@@ -89,6 +89,10 @@ LAPSE_API void lapse_flow_end(lapse_flow flow);
 /// Returns NULL if out of memory.
 LAPSE_API lapse_fiber *lapse_fiber_create(void);
 
+/// Returns the fiber that stands for an address of the host's, the same on every call. The library
+/// owns it, for the life of the process. NULL for NULL, and after 65,536 addresses.
+LAPSE_API lapse_fiber *lapse_fiber_for(const void *address);
+
 /// Announces that this thread now runs `fiber`, or with NULL, its own stack. Scopes that the last
 /// fiber left open are suspended, and this one's are resumed. A fiber runs on one thread at a time.
 LAPSE_API void lapse_fiber_switch(lapse_fiber *fiber);
@@ -159,6 +163,7 @@ LAPSE_INLINE_ lapse_result lapse_span_record(const char *track, const char *name
 LAPSE_INLINE_ lapse_flow lapse_flow_begin(void) { return 0; }
 LAPSE_INLINE_ void lapse_flow_end(lapse_flow flow) { (void)flow; }
 LAPSE_INLINE_ lapse_fiber *lapse_fiber_create(void) { return LAPSE_NULL_; }
+LAPSE_INLINE_ lapse_fiber *lapse_fiber_for(const void *address) { (void)address; return LAPSE_NULL_; }
 LAPSE_INLINE_ void lapse_fiber_switch(lapse_fiber *fiber) { (void)fiber; }
 LAPSE_INLINE_ uint32_t lapse_fiber_enter(lapse_fiber *fiber) { (void)fiber; return 0; }
 LAPSE_INLINE_ void lapse_fiber_leave(lapse_fiber *fiber, uint32_t depth) { (void)fiber; (void)depth; }

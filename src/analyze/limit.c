@@ -21,10 +21,12 @@ static bool is_waiting_for_gpu(const lp_analysis *analysis, const lp_hitch *hitc
                                      hitch->causes.count > 0 ? hitch->causes.items[0].site : 0);
 }
 
-// A timer runs on while the GPU waits for the rest of its pass from the CPU.
+// A timer runs on while the GPU waits for the rest of its pass from the CPU. A short stall cannot
+// account for a long time, though.
 static void excuse_own_frame(lp_analysis *analysis, const lp_hitch *hitch) {
     lp_gpu_time *own = &analysis->gpu.frames.items[hitch->frame - analysis->list->frames.items];
-    own->is_excused = hitch->causes.count > 0 && !is_waiting_for_gpu(analysis, hitch) &&
+    own->is_excused = own->time / 2 < lp_frame_time(hitch->frame) && hitch->causes.count > 0 &&
+                      !is_waiting_for_gpu(analysis, hitch) &&
                       (hitch->causes.items[0].is_in_gpu_pass || own->spans_submissions);
 }
 
@@ -77,6 +79,13 @@ void lp_limit_find(lp_analysis *analysis, lp_hitch *hitch) {
         blame_the_gpu(analysis, hitch, slowest);
         return;
     }
+
+    // A driver may block in any call until the GPU has caught up.
+    const lp_gpu_time own = lp_gpu_time_of(analysis, frame);
+    if (own.is_excused && hitch->state == LP_STATE_BLOCKED &&
+        !hitch->causes.items[0].is_in_gpu_pass &&
+        was_gpu_bound(analysis, hitch, own.time, LP_MAX(hitch->usual_gpu, 0)))
+        return;
 
     // Not knowing what the GPU did matters only if the CPU may have been waiting for it.
     bool is_known = true;

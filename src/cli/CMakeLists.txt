@@ -29,8 +29,11 @@ add_library(lapse_reading STATIC ${reading_sources} page_files.c)
 target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zstd lapse_yajl lapse_csv
                                            lapse_z m)
 
-add_executable(lapse_cli check.c diff.c export.c folder.c inbox.c input.c main.c options.c record.c
-                         remote.c report.c rules.c server.c session.c view.c)
+add_executable(lapse_cli check.c diff.c export.c folder.c inbox.c inject.c input.c main.c options.c
+                         record.c remote.c report.c rules.c server.c session.c view.c)
 target_link_libraries(lapse_cli PRIVATE lapse_reading lapse_popt lapse_microhttpd)
 set_target_properties(lapse_cli PROPERTIES OUTPUT_NAME lapse
                                            RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+file(RELATIVE_PATH inject_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/lapse)
+target_compile_definitions(lapse_cli PRIVATE INJECT_FROM_BIN="${inject_from_bin}")
+add_dependencies(lapse_cli lapse_hooks lapse_preload)

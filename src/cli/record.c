@@ -2,6 +2,7 @@
 
 #include "cli/cli.h"
 #include "cli/inbox.h"
+#include "cli/inject.h"
 #include "cli/session.h"
 #include "formats/text.h"
 
@@ -150,6 +151,7 @@ static int run_command(const lp_recording *what) {
         return LP_EXIT_ERROR;
     bool has_started = lp_inbox_open(&run.inbox);
     if (has_started) {
+        if (!what->leaves_graphics_alone) lp_inject_into_children();
         prctl(PR_SET_CHILD_SUBREAPER, 1); // to know whether a launcher left anything running
         const int error =
             posix_spawnp(&run.child, command[0], NULL, NULL, (char *const *)command, environ);
@@ -161,9 +163,10 @@ static int run_command(const lp_recording *what) {
     const bool is_written = lp_session_finish(&run.session);
     if (!has_started) return LP_EXIT_ERROR;
     if (run.session.processes == 0) {
-        lp_say("%s never recorded anything%s. Is it linked with lapse, and built without "
-               "LAPSE_DISABLE?",
-               lp_printable(command[0]).text, what->path ? ", so no file was written" : "");
+        lp_say("%s never recorded anything%s. It must %sbe linked with lapse and built without "
+               "LAPSE_DISABLE.",
+               lp_printable(command[0]).text, what->path ? ", so no file was written" : "",
+               what->leaves_graphics_alone ? "" : "draw with Vulkan or OpenGL, or ");
     }
     const int status = wait_for_status(&run);
     return is_written ? status : LP_EXIT_ERROR;
@@ -175,11 +178,13 @@ int lp_record_program(const lp_recording *what) {
 
 int lp_command_record(int argc, const char **argv) {
     char *path = NULL, *pid = NULL;
+    int leaves_graphics_alone = 0;
     const struct poptOption options[] = {{"output", 'o', POPT_ARG_STRING, &path, 0,
                                           "The capture to write (default: capture.lapse)", "FILE"},
                                          {"pid", 'p', POPT_ARG_STRING, &pid, 0,
                                           "Attach to a running program, until it ends or Ctrl-C",
                                           "PID"},
+                                         LP_NO_INJECT_OPTION(leaves_graphics_alone),
                                          POPT_AUTOHELP POPT_TABLEEND};
     poptContext context = lp_parse_options(
         argc, argv, options, "[-o FILE] -- COMMAND... | --pid PID", POPT_CONTEXT_POSIXMEHARDER);
@@ -193,7 +198,8 @@ int lp_command_record(int argc, const char **argv) {
         lp_say("give a command, as in lapse record -- ./game, or --pid");
     } else {
         lp_recording what = {path ? path : "capture.lapse",
-                             .command = words ? argv + argc - words : NULL};
+                             .command = words ? argv + argc - words : NULL,
+                             .leaves_graphics_alone = leaves_graphics_alone};
         if (words || (lp_parse_pid(pid, &what.pid) && (what.arena = lp_remote_find(what.pid)) >= 0))
             status = lp_record_program(&what);
     }

@@ -22,7 +22,7 @@ enum { LOOK_EVERY_NS = 100000000, QUIET_NS = 40000000, PATIENCE_NS = 1000000000 
 
 typedef struct view_job {
     lp_cli_input input;
-    int keeps_closed;
+    int keeps_closed, leaves_graphics_alone;
     char *port_text, *keep_text;
     uint64_t port, keep_mib;
     lp_viewer viewer;
@@ -43,8 +43,10 @@ static void on_signal(int number, siginfo_t *info, void *context) {
 
 // It forks before there is a socket to inherit, and waits, so that the address is the first line.
 static bool start_recorder(view_job *job, const char **command) {
-    lp_recording what = {
-        .file = job->input.file = lp_scratch_file(), .command = command, .arena = -1};
+    lp_recording what = {.file = job->input.file = lp_scratch_file(),
+                         .command = command,
+                         .arena = -1,
+                         .leaves_graphics_alone = job->leaves_graphics_alone};
     int ends[2];
     if (!command &&
         (!lp_parse_pid(job->input.pid, &what.pid) || (what.arena = lp_remote_find(what.pid)) < 0))
@@ -188,6 +190,7 @@ int lp_command_view(int argc, const char **argv) {
     const struct poptOption options[] = {
         {"no-open", 0, POPT_ARG_NONE, &job.keeps_closed, 0,
          "Only print the address, and open no browser", NULL},
+        LP_NO_INJECT_OPTION(job.leaves_graphics_alone),
         {"port", 0, POPT_ARG_STRING, &job.port_text, 0,
          "Listen on this port of 127.0.0.1, not any free one", "N"},
         {"keep", 0, POPT_ARG_STRING, &job.keep_text, 0,

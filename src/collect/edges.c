@@ -112,8 +112,12 @@ bool lp_build_edges(lp_builder *builder, const lp_cursor *cursor, const lp_stret
     size_t at = LP_MAX_DEPTH + still_open;
     convert_times(builder->timebase, builder->times.items + at, room - at, cursor->time);
     builder->lost_ends = (uint32_t)cursor->open.count - still_open;
+
+    // If it is still there, it has been renamed, and goes on under its new name.
+    const bool goes_on =
+        builder->lost_ends > 0 && still_open < stack->depth && first_kept == cursor->next.scope;
     for (uint32_t i = 0; i < builder->lost_ends; i++) {
-        builder->edges.items[--at] = LP_EDGE_END | LP_END_LOST;
+        builder->edges.items[--at] = LP_EDGE_END | (goes_on ? LP_END_SUSPENDED : LP_END_LOST);
         builder->times.items[at] = cursor->time;
     }
 

@@ -316,7 +316,10 @@ static void print_cause(const page *to, const lp_cause *cause, const char *role)
 static void print_limit(const page *to, const lp_hitch *hitch) {
     const int64_t own = lp_gpu_time_of(to->analysis, hitch->frame).time;
     if (hitch->limit == LP_LIMIT_UNKNOWN) {
-        fputs("    CPU or GPU: not known, since GPU times are missing here.\n", to->out);
+        fprintf(to->out, "    CPU or GPU: not known, since %s.\n",
+                lp_gpu_time_of(to->analysis, hitch->frame).is_excused
+                    ? "the GPU's timer ran on while the thread was blocked"
+                    : "GPU times are missing here");
     } else if (hitch->limit == LP_LIMIT_CPU) {
         fputs("    The CPU was the limit.", to->out);
         if (own != LP_ABSENT)

@@ -131,6 +131,7 @@ struct lapse_gpu {
     lapse_gpu_desc desc;
     uint64_t session;
     lapse_key root;
+    bool is_injected; ///< It times all that a program records, and has no scopes on the CPU.
     _Atomic bool is_enabled, is_lost;
     _Atomic bool has_stray_pass; ///< In this frame, in commands that have no list.
     lp_word missing[LAPSE_GPU_GAPS];
@@ -189,6 +190,12 @@ LP_INLINE lp_gpu_list *lp_gpu_list_peek(lapse_gpu *gpu, const void *commands) {
 
 // device.c. Needs no lock.
 void lp_gpu_miss(lapse_gpu *gpu, lapse_gpu_gap why, uint64_t passes);
+
+// timer.c. These need no lock either.
+/// lapse_gpu_begin with no scope on the CPU.
+lapse_gpu_timer lp_gpu_begin_alone(lapse_gpu_context context, lapse_gpu_kind kind, void *commands);
+/// Counts a pass in `commands` that cannot have timestamps, so that its frame gets no GPU time.
+void lp_gpu_leave_untimed(lapse_gpu *gpu, const void *commands);
 
 // All the rest need the lock.
 

@@ -62,7 +62,7 @@ uint32_t lp_gpu_list_timers(const lp_gpu_list *list, uint32_t first, uint32_t en
 
 void lp_gpu_list_retire(lapse_gpu *gpu, lp_gpu_list *list) {
     lp_gpu_settle(gpu, list);
-    if (!list->queue) {
+    if (!list->queue && !gpu->is_injected) {
         lp_gpu_miss(gpu, LAPSE_GPU_UNRESOLVED,
                     lp_gpu_list_timers(list, 0, list->count) + list->dropped + list->unsupported);
     }

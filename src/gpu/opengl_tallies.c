@@ -1,18 +1,9 @@
 // What the host hands to OpenGL in each frame.
 
+#include "triangles.h"
+
 #include <lapse/opengl.h>
 #include <stdatomic.h>
-
-enum {
-    GL_TRIANGLES = 4,
-    GL_TRIANGLE_STRIP,
-    GL_TRIANGLE_FAN,
-    GL_QUADS,
-    GL_QUAD_STRIP,
-    GL_POLYGON,
-    GL_TRIANGLES_ADJACENCY = 12,
-    GL_TRIANGLE_STRIP_ADJACENCY
-};
 
 enum { DRAW_CALLS, PROGRAM_BINDS, VERTICES, TRIANGLES, TALLIES };
 
@@ -30,22 +21,6 @@ static const _Atomic lapse_key *keys(void) {
     return known;
 }
 
-// Vertices that do not complete a primitive are ignored, as the driver ignores them.
-static int64_t triangles_in(uint32_t mode, int64_t vertices) {
-    if (vertices < 3) return 0;
-    switch (mode) {
-    case GL_TRIANGLES: return vertices / 3;
-    case GL_TRIANGLE_STRIP:
-    case GL_TRIANGLE_FAN:
-    case GL_POLYGON: return vertices - 2;
-    case GL_QUADS: return vertices / 4 * 2;
-    case GL_QUAD_STRIP: return (vertices - 2) / 2 * 2;
-    case GL_TRIANGLES_ADJACENCY: return vertices / 6;
-    case GL_TRIANGLE_STRIP_ADJACENCY: return (vertices - 4) / 2;
-    default: return 0; // points, lines and patches
-    }
-}
-
 static void add_draw(int64_t vertices, int64_t triangles) {
     const _Atomic lapse_key *key = keys();
     lapse_tally(key[DRAW_CALLS], 1);
@@ -55,14 +30,14 @@ static void add_draw(int64_t vertices, int64_t triangles) {
 
 void lapse_opengl_count_draw(uint32_t mode, int32_t count, int32_t instances) {
     const int64_t times = count > 0 && instances > 0 ? instances : 0;
-    add_draw(times * count, times * triangles_in(mode, count));
+    add_draw(times * count, times * lp_triangles_in(mode, count));
 }
 
 void lapse_opengl_count_multi_draw(uint32_t mode, const int32_t *counts, int32_t draws) {
     int64_t vertices = 0, triangles = 0;
     for (int32_t i = 0; counts && i < draws; i++) {
         vertices += counts[i] > 0 ? counts[i] : 0;
-        triangles += triangles_in(mode, counts[i]);
+        triangles += lp_triangles_in(mode, counts[i]);
     }
     add_draw(vertices, triangles);
 }

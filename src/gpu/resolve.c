@@ -137,6 +137,7 @@ LP_INLINE bool measure(lapse_gpu *gpu, lp_gpu_queue *queue, uint32_t at, const l
 
     lp_gpu_sample *sample = &gpu->samples.items[gpu->samples.count++];
     const int64_t rounded = (int64_t)(duration + 0.5);
+    const bool may_span = gpu->is_injected && gpu->desc.is_immediate; // the driver flushes at will
     *sample = (lp_gpu_sample){
         submitted,
         now,
@@ -153,8 +154,9 @@ LP_INLINE bool measure(lapse_gpu *gpu, lp_gpu_queue *queue, uint32_t at, const l
         .index = timer->stamp.index,
         .logical_count = timer->stamp.logical_count,
         .kind = timer->stamp.kind,
-        .flags = (is_repeated(queue, at) ? LP_GPU_REPEATED : 0U) |
-                 (timer->origin.submission != part->origin.submission ? LP_GPU_SPANS : 0U)};
+        .flags =
+            (is_repeated(queue, at) ? LP_GPU_REPEATED : 0U) |
+            (timer->origin.submission != part->origin.submission || may_span ? LP_GPU_SPANS : 0U)};
     if (!lp_gpu_place(placer, timer->ticks, length, sample))
         lp_calibration_void(&gpu->calibration, now);
     if (outer) outer->nested += rounded;

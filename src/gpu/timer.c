@@ -112,6 +112,17 @@ lapse_gpu_opened_ lapse_gpu_open_(lapse_gpu_context context, lapse_gpu_kind kind
         scope};
 }
 
+lapse_gpu_timer lp_gpu_begin_alone(lapse_gpu_context context, lapse_gpu_kind kind, void *commands) {
+    const uint64_t id =
+        begin_on_gpu(context.gpu, commands, (lapse_scope){0}, context.identity, kind, 1);
+    return (lapse_gpu_timer){context.gpu, commands, {.id = id}};
+}
+
+void lp_gpu_leave_untimed(lapse_gpu *gpu, const void *commands) {
+    lp_gpu_list *list = find_list(gpu, commands);
+    if (list) list->has_gaps = true, list->unsupported++;
+}
+
 // An end that finds no query leaves its begin open, and that is counted once it is given up.
 void lapse_gpu_close_(lapse_gpu *gpu, void *commands, lapse_gpu_opened_ opened) {
     lp_gpu_list *list = opened.id != 0 ? find_list(gpu, commands) : NULL;

@@ -105,13 +105,31 @@ void lapse_flow_end(lapse_flow flow) {
         append(writer, lp_clock_ticks(), LP_EVENT_FLOW_END, innermost_site(writer), 0, flow);
 }
 
-static lp_writer *writer_for_scope(lapse_scope scope, uint32_t *depth) {
+// Null, and counted, unless the scope is open on this thread.
+static lp_writer *owner_of(lapse_scope scope, uint32_t *depth) {
     if (scope.token == 0) return NULL;
-    if (lp_writer_has_open(lp_writer_find(), scope, depth)) return writer_for_events();
+    lp_writer *writer = lp_writer_find();
+    if (lp_writer_has_open(writer, scope, depth)) return writer;
     const uint32_t site = scope.token & LP_SITE_MASK;
     if (!lp_scope_is_inherited(scope) && lp_name_exists(site))
         lp_count_misuse(LP_MISUSE_CLOSED_SCOPE, site);
     return NULL;
+}
+
+static lp_writer *writer_for_scope(lapse_scope scope, uint32_t *depth) {
+    return owner_of(scope, depth) ? writer_for_events() : NULL;
+}
+
+void lapse_rename(lapse_scope scope, const char *name) {
+    uint32_t depth;
+    lp_writer *writer = owner_of(scope, &depth);
+    const lapse_key key = writer ? lapse_key_register(name) : 0;
+    if (key == 0 || key == LP_NAME_OVERFLOW) return;
+    lp_site site = lp_name_site(lp_writer_site(writer, depth));
+    site.name = key;
+    const uint32_t id = site.file || site.flags ? lp_site_register_at_run_time(site) : key;
+    if (id != 0)
+        LP_PUT(&writer->shared.open[depth + 1].token, (scope.token & ~(uint64_t)LP_SITE_MASK) | id);
 }
 
 // These two take their scope's begin for a time, which saves reading the clock.

@@ -57,6 +57,7 @@ lapse_gpu_verdict lapse_gpu_add_sample(const lapse_gpu_sample *sample) {
     if (!lapse_is_enabled()) return verdict;
     if (verdict == LAPSE_GPU_ACCEPTED) {
         lp_gpu_log(&own, 1);
+        LP_PUT(&lp_joined->has_engine_samples, true);
     } else {
         lapse_gpu_add_missing(LAPSE_GPU_INVALID, 1);
     }

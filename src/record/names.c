@@ -126,6 +126,29 @@ static uint32_t add_source_text(lp_recorder *recorder, const char *text) {
                        LP_FROM_SOURCE);
 }
 
+// "Player::update", from "update" and "void game::Player::update(float)". Otherwise the bare name.
+static uint32_t add_method_name(lp_recorder *recorder, const lapse_method_site_ *method) {
+    const char *name = method->site.name, *signature = method->signature, *at = signature;
+    const size_t length = strlen(name);
+    while ((at = strstr(at, "::")) && (strncmp(at + 2, name, length) != 0 || at[2 + length] != '('))
+        at += 2;
+    const char *start = at;
+    for (int brackets = 0; at && start > signature; start--) {
+        brackets += (start[-1] == '>') - (start[-1] == '<');
+        if (brackets == 0 && strchr(" :*&)}", start[-1])) break;
+    }
+    const size_t whole = start == at ? 0 : (size_t)(at - start) + 2 + length;
+    return whole == 0 || whole > LP_MAX_TEXT_BYTES
+               ? add_source_text(recorder, name)
+               : find_or_add(recorder, start, whole, false, LP_FROM_SOURCE);
+}
+
+static uint32_t add_source_name(lp_recorder *recorder, const lapse_site_ *site) {
+    return site->flags & LAPSE_SITE_METHOD_
+               ? add_method_name(recorder, (const lapse_method_site_ *)site)
+               : add_source_text(recorder, site->name);
+}
+
 uint32_t lp_site_register(lapse_site_ *site) {
     uint32_t id = lp_site_id(site);
     if (id != 0) return id;
@@ -133,10 +156,10 @@ uint32_t lp_site_register(lapse_site_ *site) {
     if (!recorder) return or_overflow(0);
 
     const bool has_name = !is_blank(site->name);
-    const lp_site copy = {.name = has_name ? add_source_text(recorder, site->name) : LP_NAME_BLANK,
+    const lp_site copy = {.name = has_name ? add_source_name(recorder, site) : LP_NAME_BLANK,
                           .file = add_source_text(recorder, site->file),
                           .line = site->line,
-                          .flags = site->flags};
+                          .flags = site->flags & ~(uint32_t)LAPSE_SITE_METHOD_};
     if (copy.name != 0)
         id = find_or_add(recorder, (const char *)&copy, sizeof copy, true, LP_FROM_SOURCE);
     lp_recorder_unlock(recorder);

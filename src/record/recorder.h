@@ -75,6 +75,7 @@ typedef struct lp_mapping {
 
 typedef enum lp_extension_kind {
     LP_EXTENSION_TALLIES,
+    LP_EXTENSION_FIBERS,
     LP_EXTENSION_FOREST,
     LP_EXTENSION_PROFILE,
     LP_EXTENSION_GROUPS,
@@ -110,6 +111,7 @@ typedef struct lp_recorder {
     _Atomic bool is_in_control_frame;
     _Atomic uint32_t instances;
     lp_word gpu_sessions;
+    _Atomic bool has_engine_samples;
     lp_word gpu_cost; ///< Nanoseconds spent on GPU queries since the armed profile last asked.
     lp_lock gpu_lock; ///< Guards the next.
     lp_pen gpu_pen;

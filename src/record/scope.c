@@ -135,10 +135,12 @@ lapse_scope lp_scope_open(uint32_t site) {
 
 // ---- Ending ----
 
-// It searches, since a fiber may have resumed at another depth than its token tells.
+// It searches, since a fiber may have resumed at another depth than its token tells. The sites
+// differ if it was renamed.
 bool lp_writer_has_open(const lp_writer *writer, lapse_scope scope, uint32_t *depth) {
     for (*depth = writer ? lp_writer_depth(writer) : 0; (*depth)-- > 0;) {
-        if (LP_PEEK(&writer->shared.open[*depth + 1].token) == scope.token) return true;
+        if ((LP_PEEK(&writer->shared.open[*depth + 1].token) ^ scope.token) >> LP_SITE_BITS == 0)
+            return true;
     }
     return false;
 }

@@ -1,0 +1,142 @@
+#include "inject/opengl_context.h"
+
+#include "gpu/device.h"
+#include "inject/presents.h"
+
+#include <dlfcn.h>
+#include <lapse/opengl.h>
+
+enum { GL_RENDERER = 0x1f01, MAX_PASSES = 16384 };
+
+// Contexts can go without a word, as when their display is closed. So none is ever known to be
+// gone: its place is taken when it has been unused the longest.
+static lp_context contexts[16];
+static uint64_t uses;
+static lp_lock lock = PTHREAD_MUTEX_INITIALIZER; // guards those two
+
+static _Thread_local lp_context *current;
+static _Thread_local lapse_opengl_function (*get_proc_address)(const char *name);
+
+// ---- What the back end calls ----
+
+static void get_integer(unsigned what, int *value) {
+    current->get_integer(what, value);
+    if (what == LP_GL_GPU_DISJOINT) *value = lp_context_share_disjoint(current, *value, false);
+}
+
+// By then another context is current, whose queries have the same names.
+static void leave_queries(int count, const unsigned *queries) {
+    (void)count, (void)queries;
+}
+
+static lapse_opengl_function load(const char *name) {
+    if (strncmp(name, "glDeleteQueries", strlen("glDeleteQueries")) == 0)
+        return (lapse_opengl_function)leave_queries;
+    const lapse_opengl_function found = get_proc_address(name);
+    if (!found || strcmp(name, "glGetIntegerv") != 0) return found;
+    current->get_integer = (void (*)(unsigned, int *))found;
+    return (lapse_opengl_function)get_integer;
+}
+
+bool lp_context_share_disjoint(lp_context *context, bool was_set, bool is_for_program) {
+    const bool is_set = was_set || context->is_disjoint[!is_for_program];
+    context->is_disjoint[!is_for_program] = false;
+    context->is_disjoint[is_for_program] |= was_set;
+    return is_set;
+}
+
+// ---- Contexts ----
+
+// The library stays open for good, since its functions are kept.
+static bool find_loader(lp_function neighbour, const char *name) {
+    Dl_info place;
+    void *address;
+    memcpy(&address, &neighbour, sizeof address);
+    void *library =
+        dladdr(address, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    address = library ? dlsym(library, name) : NULL;
+    memcpy(&get_proc_address, &address, sizeof address);
+    dlerror();
+    return address != NULL;
+}
+
+static void abandon_timers(lp_context *context) {
+    if (!context->gpu) return;
+    lp_gpu_submit_current(context->gpu);
+    lp_gpu_give_up(context->gpu, LAPSE_GPU_UNRESOLVED);
+    LP_PUT(&context->gpu->is_lost, true); // so that it asks OpenGL nothing more
+    lapse_gpu_destroy(context->gpu);
+    context->gpu = NULL;
+}
+
+static void create_timers(lp_context *context) {
+    const lapse_opengl_desc desc = {load, .limits.passes = MAX_PASSES};
+    lp_count_own_gpu(1);
+    if (lapse_opengl_create(&desc, &context->gpu) != LAPSE_OK) lp_count_own_gpu(-1);
+    if (!lapse_gpu_status_read(context->gpu).is_supported) {
+        abandon_timers(context);
+        return;
+    }
+    context->gpu->is_injected = true;
+    context->has_disjoint = context->gpu->desc.ops.was_disjoint != NULL;
+    lp_passes_reset(&context->passes, lapse_gpu_child(lapse_gpu_root(context->gpu), "frame"),
+                    LAPSE_GPU_RASTER);
+
+    // Mesa's software driver holds a timestamp back until the work after it has been done too.
+    const char *renderer = ((const char *(*)(unsigned))load("glGetString"))(GL_RENDERER);
+    if (renderer && strncmp(renderer, "llvmpipe", strlen("llvmpipe")) == 0)
+        context->flush_stamp = load("glFlush");
+}
+
+static lp_context *find(const void *handle) {
+    for (size_t i = 0; handle && i < LP_COUNT(contexts); i++) {
+        if (contexts[i].handle == handle) return &contexts[i];
+    }
+    return NULL;
+}
+
+lp_context *lp_context_enter(void *handle) {
+    lp_lock_acquire(&lock);
+    current = find(handle);
+    if (current) current->last_used = UINT64_MAX;
+    lp_lock_release(&lock);
+    return current;
+}
+
+lp_context *lp_context_add(void *handle, lp_function make_current, const char *loader) {
+    lp_lock_acquire(&lock);
+    lp_context *oldest = contexts;
+    for (lp_context *at = contexts; at < contexts + LP_COUNT(contexts); at++) {
+        if (at->last_used < oldest->last_used) oldest = at;
+    }
+    current = oldest->last_used != UINT64_MAX ? oldest : NULL;
+    if (current) abandon_timers(current), *current = (lp_context){handle, .last_used = UINT64_MAX};
+    lp_lock_release(&lock);
+    if (current && lp_recorder_get() && !lp_program_times_gpu() &&
+        find_loader(make_current, loader))
+        create_timers(current);
+    return current;
+}
+
+void lp_context_leave(lp_context *context, bool may_stamp) {
+    if (may_stamp) {
+        lp_passes_stop(&context->passes, 0);
+        lapse_gpu_poll(context->gpu);
+    }
+    lp_lock_acquire(&lock);
+    context->last_used = ++uses;
+    lp_lock_release(&lock);
+}
+
+void lp_context_forget(void *handle) {
+    lp_lock_acquire(&lock);
+    lp_context *context = find(handle);
+    if (context) abandon_timers(context), *context = (lp_context){0};
+    lp_lock_release(&lock);
+}
+
+void lp_context_start_passes(lp_context *context) {
+    if (context->gpu && !lp_program_times_gpu() && lp_passes_start(&context->passes, NULL) &&
+        context->flush_stamp)
+        context->flush_stamp();
+}

@@ -1,0 +1,46 @@
+#include "inject/passes.h"
+
+#include "gpu/device.h"
+
+void lp_passes_reset(lp_passes *passes, lapse_gpu_context all, lapse_gpu_kind kind) {
+    passes->kind = kind;
+    passes->count = 1;
+    passes->running = passes->too_deep = 0;
+    passes->open[0] = (lp_open_pass){.context = all};
+}
+
+bool lp_passes_push(lp_passes *passes, const char *name) {
+    if (passes->count == LP_MAX_OPEN_PASSES) return passes->too_deep++, false;
+    const lapse_gpu_context parent = passes->open[passes->count - 1].context;
+    const bool is_blank = !name || name[strspn(name, " \t\n\v\f\r")] == '\0';
+    passes->open[passes->count++] =
+        (lp_open_pass){.context = lapse_gpu_child(parent, is_blank ? "(no label)" : name)};
+    return true;
+}
+
+void lp_passes_pop(lp_passes *passes) {
+    if (passes->too_deep > 0) {
+        passes->too_deep--;
+    } else if (passes->count > 1) {
+        lp_passes_remove(passes, passes->count - 1, passes->count);
+    }
+}
+
+void lp_passes_remove(lp_passes *passes, uint32_t first, uint32_t end) {
+    lp_passes_stop(passes, first);
+    memmove(&passes->open[first], &passes->open[end], (passes->count - end) * sizeof *passes->open);
+    passes->count -= end - first;
+}
+
+bool lp_passes_start(lp_passes *passes, void *commands) {
+    const bool has_any = passes->running < passes->count;
+    for (; passes->running < passes->count; passes->running++) {
+        lp_open_pass *pass = &passes->open[passes->running];
+        pass->timer = lp_gpu_begin_alone(pass->context, passes->kind, commands);
+    }
+    return has_any;
+}
+
+void lp_passes_stop(lp_passes *passes, uint32_t count) {
+    while (passes->running > count) lapse_gpu_end(&passes->open[--passes->running].timer);
+}

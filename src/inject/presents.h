@@ -1,0 +1,37 @@
+// What the OpenGL and Vulkan hooks share: frames, tallies, and making way for a program's own.
+
+#ifndef LP_PRESENTS_H
+#define LP_PRESENTS_H
+
+#include "platform/compiler.h"
+
+#include <lapse/gpu.h>
+
+#define LP_EXPORT __attribute__((visibility("default")))
+
+/// A macro's parenthesised list, without the parentheses.
+#define LP_SPREAD(...) __VA_ARGS__
+
+typedef struct lp_draws {
+    int64_t calls, binds, vertices, triangles;
+    bool lacks_vertices, lacks_triangles; ///< Some draw did not tell.
+} lp_draws;
+
+void lp_draws_add(lp_draws *to, const lp_draws *more);
+
+/// Adds to the tallies of the present frame.
+void lp_draws_hand_in(const lp_draws *draws);
+
+/// Call after each present to `surface`. Returns how many frames there have been.
+uint64_t lp_present(uint64_t surface);
+
+/// Call just before each attempt to make a lapse_gpu, and with -1 if it failed.
+void lp_count_own_gpu(int change);
+
+/// Whether the program times the GPU by itself, so that doing it here would count it twice.
+bool lp_program_times_gpu(void);
+
+/// Opens a scope for a call that compiles shaders. They share one name, to add up to one cause.
+lapse_scope lp_begin_compiling(const char *call);
+
+#endif

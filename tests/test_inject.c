@@ -1,0 +1,207 @@
+// lapse record on programs that were not built with lapse.
+
+#include "support/support.h"
+
+#define record(...) lapse("record", "-o", "run.lapse", "--", __VA_ARGS__)
+#define record_in_a_window(...)                                                           \
+    run("xvfb-run", "--auto-servernum", LAPSE_COMMAND, "record", "-o", "run.lapse", "--", \
+        __VA_ARGS__)
+
+static void use_drivers(void) {
+    setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
+    setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation", 1);
+    setenv("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT", 1);
+}
+
+// The validation layer's complaints would be in the output.
+static json record_unchanged(const char *program, const char *first, const char *second) {
+    use_drivers();
+    const outcome alone = run(program, first, second), watched = record(program, first, second);
+    assert_int_equal(alone.status | watched.status, 0);
+    assert_in_range(strlen(alone.out), 10, 60);
+    assert_string_equal(watched.out, alone.out);
+    json result = report("run.lapse");
+    assert_int_equal(length_at(result, "misuse"), 0);
+    assert_number(result, "gpu_coverage.invalid", 0);
+    return result;
+}
+
+static void assert_counter(json result, const char *name, int count, int value) {
+    json counter = find(find(result, "counters"), name);
+    assert_number(counter, "count", count);
+    assert_number(counter, "min", value);
+    assert_number(counter, "max", value);
+}
+
+// ---- OpenGL ----
+
+static json check_opengl(const char *mode) {
+    json result = record_unchanged(PLAIN_OPENGL, mode, NULL);
+    assert_number(result, "frames.count", 40);
+    assert_number(result, "scopes.driver: swap buffers.calls", 41);
+    assert_number(result, "scopes.driver: upload textures.calls", 41);
+
+    // Not frame 30, whose context had not yet swapped, nor the last.
+    assert_number(result, "gpu_coverage.frames", 38);
+    assert_number(result, "gpu.scene.count", 38);
+    assert_number(result, "gpu.sky.count", 38);
+    assert_true(number_at(result, "gpu.frame.total_ms") > number_at(result, "gpu.scene.total_ms"));
+    assert_absent(result, "gpu.scene.cpu_ms");
+    assert_number(result, "lost.gpu", 0);
+
+    json stutter = find(report("--frame", "20", "run.lapse"), "frame");
+    assert_text(stutter, "causes.0.name", "driver: compile shaders");
+    assert_text(stutter, "causes.0.change", "not usually called");
+    assert_null(strstr(lapse("report", "--frame", "20", "run.lapse").out, "The GPU was"));
+    return result;
+}
+
+TEST(a_program_that_links_opengl) {
+    json result = check_opengl("linked");
+    assert_counter(result, "drawCalls", 40, 2);
+    assert_counter(result, "programBinds", 40, 1);
+    assert_counter(result, "vertices", 40, 15);
+    assert_counter(result, "triangles", 40, 7);
+}
+
+TEST(a_program_that_looks_opengl_up) {
+    assert_counter(check_opengl("looked-up"), "triangles", 39, 7); // a display list does not tell
+}
+
+TEST(a_second_window_adds_no_frames_after_its_first) {
+    assert_number(record_unchanged(PLAIN_OPENGL, "two-windows", NULL), "frames.count", 41);
+}
+
+TEST(a_program_with_scopes_and_frames_keeps_them) {
+    json result = record_unchanged(MARKED_OPENGL, "linked", NULL);
+    assert_number(result, "process.others", 0);
+    assert_number(result, "frames.count", 40);
+    assert_number(result, "frames.last", 40);
+    assert_number(result, "gpu_coverage.frames", 38);
+    assert_null(strstr(lapse("report", "run.lapse").out, "presents"));
+    assert_has(lapse("report", "--tree", "run.lapse").out, "\n      driver: compile shaders");
+}
+
+TEST(a_program_that_times_the_gpu_is_not_timed_twice) {
+    use_drivers();
+    for (const char **example = WORDS(EXAMPLES "/opengl", EXAMPLES "/vulkan"); *example;
+         example++) {
+        assert_int_equal(record(*example, "5").status, 0);
+        json result = report("run.lapse");
+        assert_number(result, "gpu.scene.count", 5);
+        assert_absent(result, "gpu.frame");
+        assert_absent(result, "gpu.command buffer");
+        assert_non_null(find(result, "scopes.driver: compile shaders"));
+    }
+}
+
+// ---- Vulkan ----
+
+TEST(vulkan_passes_are_named_by_labels) {
+    for (int has_reset = 0; has_reset < 2; has_reset++) {
+        json result = record_unchanged(PLAIN_VULKAN, "named", has_reset ? NULL : "no-reset");
+        for (const char **name = WORDS("command buffer", "shadows", "shadows 320x240",
+                                       "render pass 320x240", "opaque", "glow");
+             *name; name++)
+            assert_number(find(find(result, "gpu"), *name), "count", 5);
+        assert_number(result, "gpu_coverage.placed", 30);
+        assert_number(result, "lost.gpu", 0);
+        assert_number(result, "scopes.driver: submit.calls", 5);
+        assert_number(result, "scopes.driver: compile shaders.calls", 5);
+    }
+}
+
+TEST(a_suspended_render_pass_is_left_alone) {
+    json result = record_unchanged(PLAIN_VULKAN, "split", NULL);
+    assert_number(result, "gpu_coverage.unsupported", 2);
+    assert_number(result, "gpu.command buffer.count", 1);
+}
+
+TEST(labels_may_begin_and_end_anywhere) {
+    json result = record_unchanged(PLAIN_VULKAN, "random", NULL);
+    assert_true(number_at(result, "gpu.any.count") > 50);
+    assert_number(result, "gpu.glow.count", 5);
+    assert_number(result, "lost.gpu", 0);
+}
+
+// ---- Others' programs, which could not load hooks that have a sanitizer ----
+
+TEST(vkcube_is_clean_under_the_validation_layer) {
+    if (IS_SANITIZED) skip();
+    use_drivers();
+    const outcome cube = record_in_a_window("vkcube", "--c", "30");
+    assert_int_equal(cube.status, 0);
+    assert_null(strstr(cube.out, "Validation"));
+    json result = report("run.lapse");
+    assert_number(result, "frames.count", 29);
+    assert_number(result, "gpu_coverage.frames", 29);
+    assert_number(result, "lost.gpu", 0);
+    assert_counter(result, "vertices", 29, 36);
+    assert_absent(result, "counters.triangles");
+}
+
+TEST(glmark2_has_its_frames_through_glx) {
+    if (IS_SANITIZED) skip();
+    assert_int_equal(record_in_a_window("glmark2", "-s", "64x64", "-b", "build:nframes=30").status,
+                     0);
+    json result = report("run.lapse");
+    assert_number(result, "scopes.driver: swap buffers.calls", 30);
+    assert_number(result, "frames.count", 29);
+    assert_true(number_at(result, "gpu_coverage.frames") >= 27);
+}
+
+TEST(a_plug_in_has_an_opengl_of_its_own) {
+    if (IS_SANITIZED) skip();
+    const outcome host = record(
+        "luajit", "-e",
+        "local ffi = require 'ffi'; ffi.cdef 'int main(int, const char **);'"
+        "os.exit(ffi.load('" OPENGL_PLUGIN "').main(1, ffi.new('const char *[1]', {'linked'})))");
+    assert_int_equal(host.status, 0);
+    assert_number(report("run.lapse"), "frames.count", 40);
+}
+
+// ---- Setting it up ----
+
+TEST(one_flag_turns_it_off) {
+    const char *show = "echo \"$LD_PRELOAD $XDG_DATA_DIRS $ASAN_OPTIONS\"";
+    setenv("XDG_DATA_DIRS", "/mine", 1);
+    assert_has(record("sh", "-c", show).out, "liblapse-preload.so /mine:/");
+    assert_string_equal(lapse("record", "--no-inject", "sh", "-c", show).out,
+                        run("sh", "-c", show).out);
+    assert_has(lapse("record", "--no-inject", PLAIN_OPENGL, "linked").err,
+               "never recorded anything");
+}
+
+TEST(other_programs_do_not_get_lapse) {
+    const outcome shell = record("sh", "-c", "cat /proc/$$/maps");
+    assert_has(shell.out, "liblapse-preload.so");
+    assert_null(strstr(shell.out, "hooks"));
+    assert_null(strstr(shell.out, "lapse-recorder"));
+}
+
+TEST(it_works_from_a_folder_with_a_space) {
+    assert_int_equal(run("sh", "-c",
+                         "mkdir 'my tools' && cp -r \"$0\" \"${0%/*}/inject\" 'my tools'",
+                         LAPSE_COMMAND)
+                         .status,
+                     0);
+    assert_int_equal(
+        run("my tools/lapse", "record", "-o", "run.lapse", PLAIN_OPENGL, "linked").status, 0);
+    assert_number(report("run.lapse"), "frames.count", 40);
+
+    assert_int_equal(rename("my tools/inject", "gone"), 0);
+    const outcome without =
+        run("my tools/lapse", "record", "-o", "run.lapse", PLAIN_OPENGL, "linked");
+    assert_int_equal(without.status, 0);
+    assert_has(without.err, "Vulkan and OpenGL are not watched");
+}
+
+RUN_TESTS(CASE(a_program_that_links_opengl), CASE(a_program_that_looks_opengl_up),
+          CASE(a_second_window_adds_no_frames_after_its_first),
+          CASE(a_program_with_scopes_and_frames_keeps_them),
+          CASE(a_program_that_times_the_gpu_is_not_timed_twice),
+          CASE(vulkan_passes_are_named_by_labels), CASE(a_suspended_render_pass_is_left_alone),
+          CASE(labels_may_begin_and_end_anywhere), CASE(vkcube_is_clean_under_the_validation_layer),
+          CASE(glmark2_has_its_frames_through_glx), CASE(a_plug_in_has_an_opengl_of_its_own),
+          CASE(one_flag_turns_it_off), CASE(other_programs_do_not_get_lapse),
+          CASE(it_works_from_a_folder_with_a_space))
