@@ -72,7 +72,7 @@ soak:
 bench: node_modules
 	@scripts/setup.sh build drivers bench
 	@$(call build,bench,-DLAPSE_BUILD_BENCH=ON -DCMAKE_PREFIX_PATH="$$(scripts/peer.sh tracy $(BUILD))")
-	@cd $(BUILD)/bench/bench && ./bench
+	@cd $(BUILD)/bench/bench && xvfb-run --auto-servernum --server-args='-screen 0 1280x800x24' ./bench
 	@node bench/viewer.js $(BUILD)/bench
 
 C_FILES = $(shell find include src examples bench tests -name '*.[ch]')

@@ -13,6 +13,9 @@ add_probe(shared probe.c $<TARGET_FILE:lapse_opengl> $<TARGET_FILE:lapse_overlay
 add_probe(cxx probe.cpp lapse::opengl lapse::overlay lapse::static)
 # Or the start-up row would count loading the C++ runtime, which the empty probe does not need.
 target_compile_options(probe_cxx PRIVATE -fno-exceptions)
+add_probe(tracy_macros probe.cpp lapse::tracy)
+target_compile_definitions(probe_tracy_macros PRIVATE BENCH_TRACY)
+target_compile_options(probe_tracy_macros PRIVATE -fno-exceptions)
 add_probe(empty probe.c)
 target_include_directories(probe_empty PRIVATE ../include)
 target_compile_definitions(probe_empty PRIVATE LAPSE_DISABLE)
@@ -42,6 +45,10 @@ foreach(api opengl vulkan)
     target_link_libraries(frames_${api} PRIVATE ${api}_renderer)
   endif()
 endforeach()
+
+if(TARGET opengl_renderer AND TARGET vulkan_renderer)
+  add_probe(draw draw_probe.c vulkan_renderer ${LAPSE_GLESv2_LIBRARY})
+endif()
 
 lapse_find_lua(lua5.1 lua5.1 liblua5.1-0-dev)
 lapse_find_lua(lua5.4 lua5.4 liblua5.4-dev)

@@ -39,7 +39,7 @@ static void become(const char **command, bool is_peer, int output) {
     char launched[32];
     snprintf(launched, sizeof launched, "%.0f", now_ns());
     setenv("BENCH_LAUNCHED_NS", launched, 1);
-    execv(command[0], (char *const *)command);
+    execvp(command[0], (char *const *)command);
     _exit(1);
 }
 
@@ -82,10 +82,13 @@ typedef struct row {
     unit unit;
 } row;
 
-static const probe c_probes[] = {
-    {"C, static", "./probe_static", false}, {"C, shared", "./probe_shared", false},
-    {"C++", "./probe_cxx", false},          {"Plug-in", "./probe_plugin", false},
-    {"Tracy", "./probe_tracy", true},       {"microprofile", "./probe_microprofile", true}};
+static const probe c_probes[] = {{"C, static", "./probe_static", false},
+                                 {"C, shared", "./probe_shared", false},
+                                 {"C++", "./probe_cxx", false},
+                                 {"Plug-in", "./probe_plugin", false},
+                                 {"Tracy's macros", "./probe_tracy_macros", false},
+                                 {"Tracy", "./probe_tracy", true},
+                                 {"microprofile", "./probe_microprofile", true}};
 
 static const row c_rows[] = {
     {"Scope, flat", "flat", "1.05", FLOORS},
@@ -363,8 +366,53 @@ static void print_driver_table(void) {
     printf("\n");
 }
 
-// With no argument, prints every table. Otherwise one of "program", "lua", "drivers", "keep" and
-// "command".
+// ---- Injection ----
+
+#define WATCHED(...) COMMAND(LAPSE_COMMAND, "record", "-o", CAPTURE, "--", __VA_ARGS__)
+
+static double added_to_a_draw(const char *api) {
+    double added[RUNS];
+    for (int i = 0; i < RUNS; i++) {
+        char *rest;
+        const double alone = strtod(must_run(COMMAND("./probe_draw", api))->output, &rest),
+                     floor = strtod(rest, NULL);
+        added[i] = (strtod(must_run(WATCHED("./probe_draw", api))->output, NULL) - alone) / floor;
+    }
+    return median(added, RUNS);
+}
+
+// The shell times the program, so that the recorder's start and end are left out.
+static void print_slowdown(const char *title, const char *program) {
+    enum { PAIRS = 15 };
+    char script[256];
+    double percents[PAIRS];
+    snprintf(script, sizeof script,
+             "a=$(date +%%s%%N); %s >/dev/null && echo $(($(date +%%s%%N) - a))", program);
+    for (int i = 0; i < PAIRS; i++) {
+        const double alone = strtod(must_run(COMMAND("sh", "-c", script))->output, NULL);
+        percents[i] =
+            (strtod(must_run(WATCHED("sh", "-c", script))->output, NULL) / alone - 1) * 100;
+    }
+    const double middle = median(percents, PAIRS);
+    printf("| %-58s | %6s | %8.1f (%.1f to %.1f) |\n", title, "1", middle, percents[PAIRS / 4],
+           percents[PAIRS - 1 - PAIRS / 4]);
+}
+
+static void print_injection_table(void) {
+    printf("| %-58s | Target | Measured |\n|---|--:|--:|\n", "Unmodified programs");
+    print_row("Added to glDrawArrays, x floor", "0.3", 2, added_to_a_draw("opengl"));
+    print_row("Added to vkCmdDraw, x floor", "0.3", 2, added_to_a_draw("vulkan"));
+    if (getenv("DISPLAY")) {
+        print_slowdown("vkcube, % slower", "vkcube --c 600");
+        print_slowdown("glmark2's build, % slower", "glmark2 -b build:nframes=600");
+        print_slowdown("glmark2's refract, % slower", "glmark2 -b refract:nframes=20");
+    }
+    unlink(CAPTURE);
+    printf("\n");
+}
+
+// With no argument, prints every table. Otherwise one of "program", "lua", "drivers", "inject",
+// "keep" and "command".
 int main(int argc, char **argv) {
     const char *only = argc > 1 ? argv[1] : "";
     double floors[RUNS];
@@ -380,6 +428,7 @@ int main(int argc, char **argv) {
         print_probe_table("From Lua (x floor)", lua_probes, COUNT(lua_probes), lua_rows,
                           COUNT(lua_rows));
     if (!only[0] || strcmp(only, "drivers") == 0) print_driver_table();
+    if (!only[0] || strcmp(only, "inject") == 0) print_injection_table();
     if (!only[0] || strcmp(only, "keep") == 0) print_keep_tables();
     if (!only[0] || strcmp(only, "command") == 0) print_command_table();
     return 0;

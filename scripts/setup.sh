@@ -12,7 +12,8 @@ packages_for() {
         libluajit-5.1-dev lua5.1 lua5.4 luajit luarocks love xvfb xauth libglx-mesa0 libxml2-utils \
         chromium curl vulkan-tools glmark2-x11 ;;
     fuzz) echo libclang-rt-dev ;;
-    bench) echo g++ libmicroprofile-dev libluajit-5.1-dev ;;
+    bench) echo g++ libmicroprofile-dev libluajit-5.1-dev xvfb xauth libglx-mesa0 vulkan-tools \
+        glmark2-x11 chromium ;;
     lint) echo clang-format clang-tidy shellcheck lua-check ;;
     esac
     # Node may well come from elsewhere than Debian.

@@ -111,10 +111,11 @@ TEST(vulkan_passes_are_named_by_labels) {
     }
 }
 
-TEST(a_suspended_render_pass_is_left_alone) {
+TEST(suspended_and_multiview_render_passes_are_left_alone) {
     json result = record_unchanged(PLAIN_VULKAN, "split", NULL);
     assert_number(result, "gpu_coverage.unsupported", 2);
-    assert_number(result, "gpu.command buffer.count", 1);
+    assert_number(result, "gpu.part.count", 1);
+    assert_absent(result, "gpu.in two views");
 }
 
 TEST(labels_may_begin_and_end_anywhere) {
@@ -200,7 +201,8 @@ RUN_TESTS(CASE(a_program_that_links_opengl), CASE(a_program_that_looks_opengl_up
           CASE(a_second_window_adds_no_frames_after_its_first),
           CASE(a_program_with_scopes_and_frames_keeps_them),
           CASE(a_program_that_times_the_gpu_is_not_timed_twice),
-          CASE(vulkan_passes_are_named_by_labels), CASE(a_suspended_render_pass_is_left_alone),
+          CASE(vulkan_passes_are_named_by_labels),
+          CASE(suspended_and_multiview_render_passes_are_left_alone),
           CASE(labels_may_begin_and_end_anywhere), CASE(vkcube_is_clean_under_the_validation_layer),
           CASE(glmark2_has_its_frames_through_glx), CASE(a_plug_in_has_an_opengl_of_its_own),
           CASE(one_flag_turns_it_off), CASE(other_programs_do_not_get_lapse),

@@ -41,12 +41,12 @@ function columnAt(x) {
   return columns.reduce((/** @type {Column | undefined} */ best, column) => (!best || distance(column) < distance(best) ? column : best), undefined);
 }
 
-// Without a budget, the line is at the rate that the median frame has, or else the best usual one that it keeps.
+// Without a budget, the line is at the rate that the median frame has, or else the best usual one that it keeps, if that is near.
 function budgetLine() {
   const { budget_ms: budget, ms } = state.run?.frames ?? {};
   if (budget) return { time: budget * 1e6, label: 'budget' };
   const median = 1000 / (ms?.p50 ?? 0);
-  const rate = RATES.find((one) => Math.abs(one / median - 1) < 0.02) ?? RATES.find((one) => one <= Math.min(median, 60));
+  const rate = RATES.find((one) => Math.abs(one / median - 1) < 0.02) ?? RATES.find((one) => one <= Math.min(median, 60) && one > median / 4);
   return rate ? { time: 1e9 / rate, label: `${rate} fps` } : { time: 1e9 / median, label: 'median' };
 }
 

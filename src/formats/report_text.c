@@ -299,7 +299,9 @@ static void print_cause(const page *to, const lp_cause *cause, const char *role)
         fprintf(to->out, "%14s %s, on %s:\n", "", role,
                 lp_fitted(to->analysis->threads.items[cause->thread].info.name, NAME_COLUMNS).text);
     print_excess(to, cause->excess, cause->is_estimate);
-    fprintf(to->out, "%s%s  ", name_of(to, cause->site, 22).text, place_of(to, cause->site).text);
+    const int columns = place_of(to, cause->site).text[0] ? 22 : 40;
+    fprintf(to->out, "%s%s  ", name_of(to, cause->site, columns).text,
+            place_of(to, cause->site).text);
     print_change(to, cause);
     if (cause->note.text || cause->note.has_number) fprintf(to->out, "\n%14s", "");
     if (cause->note.text)

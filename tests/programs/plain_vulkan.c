@@ -103,11 +103,18 @@ static void run_named(const VkCommandBuffer *buffers) {
     for (int i = 0; i < 5; i++) run(buffers, 1);
 }
 
+static void draw_in_two_views(VkCommandBuffer commands) {
+    begin_rendering(commands, 0, 3);
+    label(commands, "in two views");
+    label(commands, NULL);
+    CALL(vkCmdEndRenderingKHR)(commands);
+}
+
 static void run_split(const VkCommandBuffer *buffers) {
     for (int i = 0; i < 2; i++) {
         VkCommandBuffer commands = begin(buffers[i], VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
         label(commands, "part");
-        if (i == 0) draw_pass(commands, NULL, 1);
+        if (i == 0) draw_pass(commands, NULL, 1), draw_in_two_views(commands);
         begin_rendering(commands, i == 0 ? VK_RENDERING_SUSPENDING_BIT : VK_RENDERING_RESUMING_BIT,
                         0);
         CALL(vkCmdEndRenderingKHR)(commands);
