@@ -12,7 +12,8 @@ ASAN := address,undefined
 FUZZ := $(ASAN),fuzzer-no-link
 TESTS := -DLAPSE_BUILD_TESTS=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-.PHONY: all setup demo install test test-setup test-plain test-asan test-tsan check-gpu fuzz soak bench lint format clean
+.PHONY: all setup demo install deb amalgamation test test-setup test-plain test-asan test-tsan test-windows test-aarch64 \
+	check-gpu fuzz soak bench lint format clean
 
 all: setup
 	@$(call build,release)
@@ -27,10 +28,17 @@ demo: all
 install: all
 	cmake --install $(BUILD)/release $(if $(PREFIX),--prefix $(PREFIX))
 
-test: test-plain test-asan test-tsan
+deb: all
+	@scripts/setup.sh package
+	cpack --config $(BUILD)/release/CPackConfig.cmake -B $(BUILD)/package
+
+amalgamation: setup
+	cmake -DOUT=$(BUILD)/amalgamation -P cmake/amalgamate.cmake
+
+test: test-plain test-asan test-tsan test-windows test-aarch64
 
 test-setup:
-	@scripts/setup.sh build drivers test
+	@scripts/setup.sh build drivers test package
 
 node_modules: package-lock.json | test-setup
 	npm ci --no-audit --no-fund --silent
@@ -46,6 +54,11 @@ test-asan: test-setup node_modules
 test-tsan: test-setup node_modules
 	@$(call build,tsan,$(TESTS) -DLAPSE_SANITIZE=thread)
 	@$(call run_tests,tsan)
+
+test-windows test-aarch64: test-%: test-setup
+	@scripts/setup.sh $*
+	@$(call build,test,$(TESTS)) --target lapse_cli
+	@scripts/cross_test.sh $* $(BUILD) $(BUILD)/test/lapse
 
 check-gpu:
 	@scripts/setup.sh build drivers test
@@ -75,14 +88,17 @@ bench: node_modules
 	@cd $(BUILD)/bench/bench && xvfb-run --auto-servernum --server-args='-screen 0 1280x800x24' ./bench
 	@node bench/viewer.js $(BUILD)/bench
 
-C_FILES = $(shell find include src examples bench tests -name '*.[ch]')
+C_FILES = $(shell find include src examples bench tests -name '*.[ch]' -o -name '*.[ch]pp')
+WINDOWS_FILES = $(wildcard src/platform/windows* tests/support/windows.c tests/cross/*.c)
+LINUX_FILES = $(filter-out $(WINDOWS_FILES),$(C_FILES))
 
 # Building with Clang as well puts everything through both compilers' warnings.
 lint: node_modules
-	@scripts/setup.sh build test bench lint
+	@scripts/setup.sh build test bench lint windows
 	clang-format --dry-run --Werror $(C_FILES)
 	@$(call build,lint,$(TESTS) -DLAPSE_BUILD_BENCH=ON -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++)
-	scripts/tidy.sh $(BUILD)/lint $(filter %.c,$(C_FILES))
+	scripts/tidy.sh $(BUILD)/lint $(filter %.c,$(LINUX_FILES))
+	scripts/tidy_windows.sh $(BUILD) $(filter %.c,$(WINDOWS_FILES))
 	luacheck --quiet .
 	shellcheck .ci/run scripts/*.sh tests/*.sh
 	npx eslint . && npx tsc

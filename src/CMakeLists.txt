@@ -1,22 +1,15 @@
-set(library_sources
-    platform/linux.c platform/linux_files.c
-    model/array.c model/gpu_sample.c model/map.c model/memory.c model/process.c model/span_result.c
-    record/clock.c record/event.c record/extension.c record/fiber.c record/frame.c record/gpu_log.c
-    record/hot.c record/label.c record/leak.c record/mishap.c record/names.c record/recorder.c
-    record/result.c record/role.c record/scope.c record/tally.c record/writer.c
-    spans/rows.c spans/span.c spans/trees.c
-    collect/collector.c collect/edges.c collect/events.c collect/mapped.c collect/snapshot.c collect/timebase.c
-    collect/view.c
-    capture/block_writer.c capture/crc.c capture/encode.c capture/writer.c
-    analyze/analysis.c analyze/blame.c analyze/excess.c analyze/fold.c analyze/frames.c
-    analyze/gpu.c analyze/history.c analyze/limit.c analyze/pool.c analyze/rank.c analyze/slice.c
-    analyze/spans.c analyze/tree.c analyze/waits.c
-    live/accounts.c live/groups.c live/overhead.c live/passes.c live/profile.c live/read.c
-    live/samples.c live/save.c live/self.c
-    keep/black_box.c keep/environment.c keep/excerpt.c keep/hitches.c keep/keeper.c keep/paths.c
-    keep/run.c keep/shelf.c keep/window.c
-    gpu/calibration.c gpu/context.c gpu/device.c gpu/frame.c gpu/list.c gpu/resolve.c gpu/submit.c
-    gpu/timer.c gpu/tree.c)
+if(WIN32)
+  set(system windows)
+  set(system_libraries advapi32 synchronization)
+else()
+  set(system linux)
+  set(system_libraries ${CMAKE_THREAD_LIBS_INIT})
+endif()
+
+include(sources.cmake)
+set(library_sources platform/${system}.c platform/${system}_files.c ${portable_sources})
+
+add_compile_options($<$<C_COMPILER_ID:MSVC>:/experimental:c11atomics>)
 
 if(LAPSE_USE_ZSTD)
   lapse_find(zstd zstd.h libzstd-dev)
@@ -30,9 +23,15 @@ target_compile_definitions(lapse_internal INTERFACE _GNU_SOURCE)
 # The static library exports nothing, so that each plug-in that links it has a copy of its own.
 add_library(lapse_static STATIC ${library_sources})
 add_library(lapse_shared SHARED ${library_sources})
-target_compile_definitions(lapse_shared PRIVATE LAPSE_BUILD_SHARED)
-target_compile_options(lapse_shared PRIVATE -fno-semantic-interposition)
-target_link_options(lapse_shared PRIVATE LINKER:-Bsymbolic-functions)
+target_compile_definitions(lapse_shared PRIVATE LAPSE_BUILD_SHARED INTERFACE $<$<PLATFORM_ID:Windows>:LAPSE_SHARED>)
+if(MSVC)
+  set_target_properties(lapse_shared PROPERTIES ARCHIVE_OUTPUT_NAME lapse-shared)
+elseif(MINGW)
+  target_link_options(lapse_shared PRIVATE -static-libgcc)
+else()
+  target_compile_options(lapse_shared PRIVATE -fno-semantic-interposition)
+  target_link_options(lapse_shared PRIVATE LINKER:-Bsymbolic-functions)
+endif()
 set_target_properties(lapse_shared PROPERTIES VERSION ${PROJECT_VERSION}
                                               SOVERSION ${PROJECT_VERSION_MAJOR})
 
@@ -45,7 +44,7 @@ foreach(kind static shared)
   target_include_directories(lapse_${kind} PRIVATE . PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_definitions(lapse_${kind} PRIVATE _GNU_SOURCE LP_HAS_ZSTD=$<TARGET_EXISTS:lapse_zstd>)
-  target_link_libraries(lapse_${kind} PRIVATE ${CMAKE_THREAD_LIBS_INIT})
+  target_link_libraries(lapse_${kind} PRIVATE ${system_libraries})
   if(TARGET lapse_zstd)
     target_include_directories(lapse_${kind} PRIVATE ${LAPSE_zstd_INCLUDE_DIR})
     target_link_libraries(lapse_${kind} PRIVATE ${LAPSE_zstd_LIBRARY})
@@ -93,7 +92,9 @@ else()
   message(STATUS "Not building lapse::vulkan: it needs Vulkan's headers (libvulkan-dev)")
 endif()
 
-add_subdirectory(lua)
+if(NOT WIN32)
+  add_subdirectory(lua)
+endif()
 
 if(LAPSE_BUILD_CLI)
   add_subdirectory(inject)

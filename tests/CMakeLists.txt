@@ -29,8 +29,8 @@ endforeach()
 target_link_libraries(plugin_a PRIVATE lapse::static)
 target_link_libraries(plugin_b PRIVATE without_zstd)
 
-add_library(support STATIC support/reading.c support/scene.c support/simulated_gpu.c support/stream.c
-                           support/support.c)
+add_library(support STATIC support/linux.c support/reading.c support/scene.c support/simulated_gpu.c
+                           support/stream.c support/support.c)
 target_include_directories(support PUBLIC .)
 target_link_libraries(support PUBLIC lapse_reading lapse_cmocka lapse_z Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(support PUBLIC
@@ -105,6 +105,8 @@ endforeach()
 
 add_executable(plain_opengl programs/plain_opengl.c support/driver.c)
 add_library(opengl_plugin MODULE programs/plain_opengl.c)
+add_library(opengl_loader MODULE programs/opengl_loader.c)
+target_link_libraries(opengl_loader PRIVATE ${LAPSE_EGL_LIBRARY})
 add_executable(marked_opengl programs/plain_opengl.c support/driver.c)
 add_executable(plain_vulkan programs/plain_vulkan.c support/driver.c)
 foreach(name plain_opengl opengl_plugin marked_opengl)
@@ -114,11 +116,15 @@ endforeach()
 target_compile_definitions(plain_opengl PRIVATE LAPSE_DISABLE)
 target_compile_definitions(opengl_plugin PRIVATE LAPSE_DISABLE)
 target_link_libraries(marked_opengl PRIVATE lapse::static)
+# Its imports are bound at once and then sealed, where the others' are bound as they are called.
+target_compile_options(marked_opengl PRIVATE -fno-plt)
+target_link_options(marked_opengl PRIVATE LINKER:-z,now,-z,relro)
 target_link_libraries(plain_vulkan PRIVATE vulkan_renderer)
 if(NOT LAPSE_SANITIZE STREQUAL "thread")
   add_suite(inject)
   target_compile_definitions(test_inject PRIVATE
     PLAIN_OPENGL="$<TARGET_FILE:plain_opengl>" OPENGL_PLUGIN="$<TARGET_FILE:opengl_plugin>"
+    OPENGL_LOADER="$<TARGET_FILE:opengl_loader>"
     MARKED_OPENGL="$<TARGET_FILE:marked_opengl>" PLAIN_VULKAN="$<TARGET_FILE:plain_vulkan>")
 endif()
 

@@ -291,7 +291,8 @@ static void assert_has_the_pattern(const char *path, uint64_t rounds, json seen_
 
 // KILLS=500 makes it the long run.
 TEST(kills_at_random_moments_leave_no_wrong_record) {
-    const long kills = getenv("KILLS") ? strtol(getenv("KILLS"), NULL, 10) : 15;
+    const char *asked = getenv("KILLS");
+    const long kills = asked ? strtol(asked, NULL, 10) : 15;
     write_file("progress", (uint64_t[]){0}, 8);
     _Atomic uint64_t *progress =
         mmap(NULL, 8, PROT_READ | PROT_WRITE, MAP_SHARED, open("progress", O_RDWR), 0);

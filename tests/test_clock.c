@@ -185,7 +185,7 @@ TEST(the_real_clock_agrees_with_lapse_now) {
 }
 
 TEST(the_environment_can_ask_for_the_monotonic_clock) {
-    setenv("LAPSE_CLOCK", "monotonic", 1);
+    putenv("LAPSE_CLOCK=monotonic");
     assert_real_samples_are_on_the_monotonic_timeline();
     assert_text(save_and_report(), "process.clock", "monotonic");
 }

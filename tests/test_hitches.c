@@ -312,6 +312,7 @@ static double own_cpu_ms(void) {
 }
 
 TEST(a_real_wait_is_blocked_and_real_work_has_cpu_time) {
+    if (IS_WINDOWS) skip(); // which does not tell
     for (int i = 0; i < 20; i++) lapse_frame(), usleep(1000);
     on_thread(sleepy_job, NULL); // in no scope at all
     lapse_frame();

@@ -68,6 +68,11 @@ TEST(a_program_that_looks_opengl_up) {
     assert_counter(check_opengl("looked-up"), "triangles", 39, 7); // a display list does not tell
 }
 
+TEST(labels_cannot_use_up_the_names) {
+    assert_number(record_unchanged(PLAIN_OPENGL, "many-labels", NULL), "gpu.sky.count", 38);
+    assert_null(strstr(lapse("report", "--all", "run.lapse").out, "too many names"));
+}
+
 TEST(a_second_window_adds_no_frames_after_its_first) {
     assert_number(record_unchanged(PLAIN_OPENGL, "two-windows", NULL), "frames.count", 41);
 }
@@ -161,6 +166,18 @@ TEST(a_plug_in_has_an_opengl_of_its_own) {
     assert_number(report("run.lapse"), "frames.count", 40);
 }
 
+TEST(a_library_may_use_the_names_for_variables_and_be_unloaded) {
+    if (IS_SANITIZED) skip();
+    const outcome host =
+        record("luajit", "-e",
+               "local ffi = require 'ffi'; ffi.cdef 'int load(void); void *glCompileShader;'"
+               "do local own = ffi.load('" OPENGL_LOADER
+               "'); assert(own.glCompileShader == nil and own.load() == 0) end;"
+               "collectgarbage(); assert(not "
+               "io.open('/proc/self/maps'):read('*a'):find('opengl_loader'))");
+    assert_int_equal(host.status, 0);
+}
+
 // ---- Setting it up ----
 
 TEST(one_flag_turns_it_off) {
@@ -205,5 +222,7 @@ RUN_TESTS(CASE(a_program_that_links_opengl), CASE(a_program_that_looks_opengl_up
           CASE(suspended_and_multiview_render_passes_are_left_alone),
           CASE(labels_may_begin_and_end_anywhere), CASE(vkcube_is_clean_under_the_validation_layer),
           CASE(glmark2_has_its_frames_through_glx), CASE(a_plug_in_has_an_opengl_of_its_own),
+          CASE(labels_cannot_use_up_the_names),
+          CASE(a_library_may_use_the_names_for_variables_and_be_unloaded),
           CASE(one_flag_turns_it_off), CASE(other_programs_do_not_get_lapse),
           CASE(it_works_from_a_folder_with_a_space))

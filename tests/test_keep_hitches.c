@@ -6,10 +6,9 @@
 #include "support/support.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <sys/stat.h>
 #include <unistd.h>
+#include <utime.h>
 
 static struct {
     lapse_saved items[400];
@@ -94,9 +93,8 @@ TEST(one_stall_gives_one_file_with_its_late_gpu_results) {
     assert_number(saved, "scopes.physics.calls", 47);
     assert_number(saved, "lost.scopes", 0);
 
-    struct stat status;
-    assert_true(stat(told.paths[0], &status) == 0 && (status.st_mode & 0777) == 0600);
-    assert_true(stat("saved/hitches", &status) == 0 && (status.st_mode & 0777) == 0700);
+    assert_string_equal(run("find", "saved", "-perm", IS_WINDOWS ? "/007" : "/077").out,
+                        ""); // Wine gives the group what the owner has
 }
 
 // ---- The file alone gives what the whole run does ----
@@ -104,7 +102,7 @@ TEST(one_stall_gives_one_file_with_its_late_gpu_results) {
 static void random_scopes(int budget, int depth) { // NOLINT(misc-no-recursion)
     for (; budget > 0; budget -= 3) {
         const lapse_scope scope = lapse_begin_named((char[]){(char)('a' + random_below(6)), '\0'});
-        pass(random_below(4) * 100 * US);
+        pass(100 * US * random_below(4));
         if (depth < 3 && random_below(3) == 0) random_scopes(budget / 4, depth + 1);
         if (random_below(9) == 0) lapse_text(scope, "a text");
         if (random_below(9) == 0) LAPSE_COUNTER("counter", budget);
@@ -269,12 +267,13 @@ TEST(the_cap_on_the_rate_keeps_the_worst) {
 }
 
 TEST(the_cap_on_bytes_keeps_the_worst) {
-    start_keeping((lapse_hitch_options){.max_bytes = 4000, .files_per_minute = 1000});
+    const size_t cap = EXAMPLES[0] ? 4000 : 16000; // another system's build has no zstd
+    start_keeping((lapse_hitch_options){.max_bytes = cap, .files_per_minute = 1000});
     hundred_stalls();
     size_t bytes = 0;
     for (size_t i = 0; i < told.count; i++)
         bytes += access(told.paths[i], F_OK) == 0 ? read_file(told.paths[i]).size : 0;
-    assert_in_range(bytes, 2500, 4000);
+    assert_in_range(bytes, cap / 2, cap);
     assert_number(report("saved/hitches"), "hitches.0.ms", 129);
 }
 
@@ -296,9 +295,9 @@ TEST(only_the_oldest_files_of_earlier_runs_are_cleared_away) {
     for (int i = 0; i < 8; i++) {
         char path[64];
         snprintf(path, sizeof path, "saved/hitches/%s-%d.pid%d.lapse", i == 0 ? "mine" : "hitch", i,
-                 i == 1 ? getppid() : 1 << 23);
+                 i == 1 ? living_process() : 1 << 23);
         write_file(path, "", 0);
-        utimensat(AT_FDCWD, path, (struct timespec[]){{i, 0}, {i, 0}}, 0);
+        utime(path, &(struct utimbuf){100000 + i, 100000 + i});
     }
     start_keeping((lapse_hitch_options){.max_files = 1});
     assert_int_equal(count_files("saved/hitches"), 2 + 4);
@@ -443,9 +442,11 @@ static void call_back_in(const lapse_saved *saved, void *user) {
 TEST(failures_are_told_and_survived) {
     assert_int_equal(lapse_keep_hitches("a", &(lapse_hitch_options){.frames_after = 1025}),
                      LAPSE_ERR_ARGUMENT);
-    assert_true(mkdir("elsewhere", 0700) == 0 && symlink("elsewhere", "planted") == 0);
-    assert_int_equal(lapse_keep_hitches("planted/", NULL), LAPSE_ERR_FILE);
-    assert_int_equal(errno, ELOOP);
+    if (!IS_WINDOWS) { // Wine has no links
+        assert_int_equal(run("sh", "-c", "mkdir elsewhere && ln -s elsewhere planted").status, 0);
+        assert_int_equal(lapse_keep_hitches("planted/", NULL), LAPSE_ERR_FILE);
+        assert_int_equal(errno, ELOOP);
+    }
 
     start_keeping((lapse_hitch_options){0});
     assert_ok(lapse_on_saved(call_back_in, NULL));

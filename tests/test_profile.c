@@ -5,7 +5,6 @@
 #include "support/support.h"
 
 #include <lapse/read.h>
-#include <malloc.h>
 #include <math.h>
 #include <pthread.h>
 
@@ -277,15 +276,16 @@ TEST(a_frame_that_overflows_its_ring_says_so) {
 }
 
 TEST(folding_allocates_nothing_in_a_steady_state) {
-    size_t in_use = 0;
+    double in_use = 0;
+    if (isnan(lp_memory_in_use().heap_used)) skip();
     arm();
     for (int frame = 0; frame < 3000; frame++) {
-        if (frame == 20) in_use = mallinfo2().uordblks + mallinfo2().hblkhd;
+        if (frame == 20) in_use = lp_memory_in_use().heap_used;
         within(lapse_begin_owner("map", "draw"), 1);
         lapse_span_end(lapse_span_begin_root("tree"));
         lapse_frame();
     }
-    assert_int_equal(mallinfo2().uordblks + mallinfo2().hblkhd, in_use);
+    assert_near(lp_memory_in_use().heap_used, in_use, 0);
 }
 
 static _Atomic bool is_done;
@@ -435,6 +435,7 @@ TEST(groups_are_pulled_on_demand) {
 }
 
 TEST(the_example_reads_its_frame) {
+    if (!EXAMPLES[0]) skip();
     const outcome result = run(EXAMPLES "/profile");
     for (const char **part = WORDS("frame 120", "minimap", "Button", "shadow", "draw calls: 100",
                                    "net: 360 packets");

@@ -169,9 +169,10 @@ TEST(memory_is_fixed_when_nobody_reads) {
     const double with_rings = resident_mib();
     pthread_barrier_wait(&barrier);
     pthread_barrier_wait(&barrier);
-    if (!IS_SANITIZED) {
+    if (HAS_PLAIN_MEMORY) {
         assert_near(resident_mib(), with_rings, 0.5);
-        assert_near(with_rings - at_start, FLOODERS * 1.0625, 2);
+        assert_near(with_rings - at_start, FLOODERS * (1.0625 + IS_WINDOWS),
+                    2); // Wine fills stacks
     }
     for (int i = 0; i < FLOODERS; i++) pthread_join(threads[i], NULL);
 
@@ -209,7 +210,7 @@ TEST(the_rings_of_exited_threads_are_reused) {
         if (i % 500 == 0) stream_flush();
         if (i == 600) mib_early = resident_mib();
     }
-    if (!IS_SANITIZED) assert_near(resident_mib(), mib_early, 8);
+    if (HAS_PLAIN_MEMORY) assert_near(resident_mib(), mib_early, 8);
     stream_finish();
     assert_int_equal(length_at(report("streamed.lapse"), "threads"), THREADS);
 

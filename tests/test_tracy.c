@@ -16,9 +16,10 @@ static json record_tracy_program(void) {
 
 TEST(zones_become_scopes) {
     json scopes = find(record_tracy_program(), "scopes");
-    for (const char **name = WORDS("Player::update", "update", "outer", "inner", "levels/harbour",
-                                   "second name", "levels/harbour again", "use_zones", "c named",
-                                   "c renamed", "c deep", "bound", "made", "message");
+    for (const char **name =
+             WORDS("Player::update", "update", "no_name", "transient", "outer", "inner",
+                   "levels/harbour", "second name", "levels/harbour again", "use_zones", "c named",
+                   "c renamed", "c deep", "bound", "made", "message");
          *name; name++)
         assert_number(find(scopes, *name), "calls", 5);
     assert_true(find(scopes, "Pool<T>::update") || find(scopes, "Pool<int>::update"));
@@ -98,7 +99,10 @@ TEST(a_method_is_named_with_its_class) {
         {"run", "void (anonymous namespace)::run()", "run"},
         {"get", "T& Map<K, std::pair<A, B> >::get(K)", "Map<K, std::pair<A, B> >::get"},
         {"~Task", "Task::~Task()", "Task::~Task"},
-        {"operator()", "main()::<lambda()>", "operator()"},
+        {"operator()", "main()::<lambda()>", "main::lambda"},
+        {"operator()",
+         "auto (anonymous namespace)::A::run(int)::(anonymous class)::operator()() const",
+         "run::lambda"},
         {"operator()", "void Job::operator()(int)", "Job::operator()"}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         lapse_method_site_ method = {{cases[i][0], "a.cpp", 1, LAPSE_SITE_METHOD_, 0}, cases[i][1]};

@@ -376,6 +376,7 @@ TEST(unended_spans_and_endless_names_stay_bounded) {
 }
 
 TEST(the_example_prints_its_three_trees) {
+    if (!EXAMPLES[0]) skip();
     const outcome result = run(EXAMPLES "/trees");
     for (const char **part = WORDS("Total Update", "LOD Refinement", "Depth Sort", "points=200000",
                                    " stale", "skipped: nothing", "8 completed");

@@ -16,10 +16,19 @@
 #define LAPSE_SUPPORTED 1
 #endif
 
-#if defined(LAPSE_BUILD_SHARED) && defined(__GNUC__)
+#if defined(LAPSE_BUILD_SHARED) && defined(_WIN32)
+#define LAPSE_API __declspec(dllexport)
+#elif defined(LAPSE_BUILD_SHARED) && defined(__GNUC__)
 #define LAPSE_API __attribute__((visibility("default")))
 #else
 #define LAPSE_API
+#endif
+
+// On Windows, a program that links the DLL defines LAPSE_SHARED. CMake does that for it.
+#if defined(LAPSE_SHARED) && defined(_WIN32) && !defined(LAPSE_BUILD_SHARED)
+#define LAPSE_DATA_API_ __declspec(dllimport)
+#else
+#define LAPSE_DATA_API_ LAPSE_API
 #endif
 
 // For hot paths: a call straight through the GOT saves a jump when the library is shared.

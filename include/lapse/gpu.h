@@ -43,6 +43,7 @@ typedef struct lapse_gpu_limits {
     /// The room that a command buffer gets if its queries must be reset before it has any: 128.
     /// Later ones get more once a command buffer has come near that.
     uint32_t passes_per_commands;
+    uint64_t reserved[3]; ///< Zero. Later options take its place.
 } lapse_gpu_limits;
 
 /// One context in a measured frame.

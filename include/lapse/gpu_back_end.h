@@ -50,6 +50,7 @@ typedef struct lapse_gpu_ops {
     /// Opens a label for graphics debuggers or, with a NULL `name`, closes one.
     void (*label)(void *self, void *commands, const char *name);
     void (*destroy)(void *self);
+    uint64_t reserved[6]; ///< Zero. Later options take its place.
 } lapse_gpu_ops;
 
 typedef struct lapse_gpu_desc {
@@ -61,6 +62,7 @@ typedef struct lapse_gpu_desc {
     /// Whether commands go straight to the driver, in one stream, with no command buffers.
     bool is_immediate;
     lapse_gpu_limits limits;
+    uint64_t reserved[4]; ///< Zero. Later options take its place.
 } lapse_gpu_desc;
 
 enum {

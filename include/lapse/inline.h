@@ -46,7 +46,7 @@ typedef struct lapse_tally_ {
 enum { LAPSE_RECENT_TALLIES_ = 256 };
 
 // Points at the on/off flag that all copies of the library in the process share.
-extern LAPSE_API const volatile uint32_t *lapse_switch_;
+extern LAPSE_DATA_API_ const volatile uint32_t *lapse_switch_;
 #define LAPSE_IS_ON_() (LAPSE_PEEK_(lapse_switch_) != 0)
 
 LAPSE_FAST_API_ lapse_scope lapse_open_site_(lapse_site_ *site);

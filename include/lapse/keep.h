@@ -28,12 +28,14 @@ typedef struct lapse_hitch_options {
     uint32_t files_per_minute; ///< 20. Past that, only the worst waits for its turn.
     uint64_t max_bytes;        ///< Of those files together. 64 MiB.
     uint64_t max_memory;       ///< For each stream's recent frames. 32 MiB.
+    uint64_t reserved[8];      ///< Zero. Later options take its place.
 } lapse_hitch_options;
 
 typedef struct lapse_run_options {
     uint64_t max_bytes; ///< At this size, run.lapse becomes run.1.lapse and starts again. Zero for
                         ///< never.
     uint32_t old_files; ///< How many of those stay. Zero for one, and at most 10,000.
+    uint64_t reserved[4]; ///< Zero. Later options take its place.
 } lapse_run_options;
 
 typedef enum lapse_saved_kind {

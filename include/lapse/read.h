@@ -195,6 +195,7 @@ typedef struct lapse_tree {
 typedef struct lapse_tree_options {
     int64_t budget;             ///< A row over this is over budget. The default is 16.67 ms.
     bool numbers_at_completion; ///< So that every cycle counts, in the order that they end.
+    uint64_t reserved[4];       ///< Zero. Later options take its place.
 } lapse_tree_options;
 
 typedef void lapse_listener_fn(void *user);

@@ -37,3 +37,9 @@ set_target_properties(lapse_cli PROPERTIES OUTPUT_NAME lapse
 file(RELATIVE_PATH inject_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/lapse)
 target_compile_definitions(lapse_cli PRIVATE INJECT_FROM_BIN="${inject_from_bin}")
 add_dependencies(lapse_cli lapse_hooks lapse_preload)
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT LAPSE_SANITIZE)
+  add_custom_command(TARGET lapse_cli POST_BUILD BYPRODUCTS ${PROJECT_BINARY_DIR}/lapse.1 VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DLAPSE=$<TARGET_FILE:lapse_cli> -DOUT=${PROJECT_BINARY_DIR}/lapse.1
+            -P ${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
+endif()

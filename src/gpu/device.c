@@ -54,9 +54,8 @@ bool lapse_gpu_is_enabled(lapse_gpu *gpu) {
 }
 
 lapse_gpu_context lapse_gpu_start_frame(lapse_gpu *gpu) {
-
     if (!gpu) return lapse_gpu_root(gpu);
-    LAPSE_SCOPE("(lapse: polling the GPU)");
+    const lapse_scope scope = lapse_begin_named("(lapse: polling the GPU)");
     lp_lock_acquire(&gpu->lock);
     if (gpu->desc.is_immediate) {
         // Asking after commands that were not flushed yet would make the driver flush them.
@@ -72,6 +71,7 @@ lapse_gpu_context lapse_gpu_start_frame(lapse_gpu *gpu) {
         lp_gpu_lists_sweep(gpu);
     }
     lp_lock_release(&gpu->lock);
+    lapse_end(scope);
     return lapse_gpu_root(gpu);
 }
 

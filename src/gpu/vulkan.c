@@ -194,8 +194,9 @@ static void destroy(void *self) {
     lapse_free(vk);
 }
 
-static const lapse_gpu_ops vulkan_ops = {create_block, destroy_block, stamp, read_block, reset,
-                                         copy,         read_clock,    NULL,  label,      destroy};
+static const lapse_gpu_ops vulkan_ops = {create_block, destroy_block,  stamp,
+                                         read_block,   reset,          copy,
+                                         read_clock,   .label = label, .destroy = destroy};
 
 // ---- Setting up ----
 

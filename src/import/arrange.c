@@ -88,8 +88,8 @@ LP_INLINE bool is_before(const lp_item *a, const lp_item *b, tie_rule ties) {
 
 // Unlike qsort, it keeps the file's order among equals, needs only half as much memory again, and
 // does little to what is nearly sorted.
-static void merge_sort(lp_item *items, size_t count, lp_item *spare,
-                       tie_rule ties) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): it halves.
+static void merge_sort(lp_item *items, size_t count, lp_item *spare, tie_rule ties) {
     if (count < 2) return;
     const size_t half = count / 2;
     merge_sort(items, half, spare, ties);

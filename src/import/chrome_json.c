@@ -144,9 +144,7 @@ static bool fail_at(lp_stream_in *in, yajl_handle parser, size_t consumed) {
     uint64_t line = in->line + 1;
     for (size_t i = 0; i + 1 < consumed; i++) line += in->chunk.items[i] == '\n';
     unsigned char *message = yajl_get_error(parser, 0, NULL, 0);
-    strcpy(cause,
-           in->import
-               ->error); // NOLINT(clang-analyzer-security.insecureAPI.strcpy): they are as large.
+    memcpy(cause, in->import->error, sizeof cause);
     in->import->error[0] = '\0';
     const char *text = cause[0] || !message ? cause : (const char *)message;
     lp_import_fail(in->import, "line %" PRIu64 ", offset %" PRIu64 ": %.*s", line,

@@ -52,7 +52,7 @@ static bool read_unusual_decimal(lp_token token, int digits, int64_t *value) {
     text[token.length] = '\0';
     const long double number = strtold(text, &end) * powl(10, digits);
     if (end == text || end[strspn(end, " ")] != '\0' ||
-        !(fabsl(number) <= (long double)(LP_MAX_TIME / 2)))
+        !(fabsl(number) <= (long double)LP_MAX_TIME / 2))
         return false;
     *value = llroundl(number);
     return true;

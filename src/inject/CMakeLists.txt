@@ -2,7 +2,7 @@
 # a folder of XDG_DATA_DIRS.
 set(folder ${PROJECT_BINARY_DIR}/inject)
 
-add_library(lapse_hooks MODULE opengl_context.c opengl_hooks.c passes.c presents.c)
+add_library(lapse_hooks MODULE opengl_context.c opengl_hooks.c opengl_imports.c passes.c presents.c)
 target_link_libraries(lapse_hooks PRIVATE lapse_internal $<TARGET_FILE:lapse_opengl> ${CMAKE_DL_LIBS})
 add_dependencies(lapse_hooks lapse_opengl)
 if(TARGET lapse_vulkan)

@@ -5,6 +5,7 @@
 #ifndef LP_OPENGL_CALLS_H
 #define LP_OPENGL_CALLS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef void (*lp_function)(void);
@@ -90,42 +91,55 @@ typedef void (*lp_function)(void);
 
 /// With what to do before and after.
 #define LP_OPENGL_OTHERS(X) \
-    X(glNewList, (int list, int mode), (list, mode), , set_listing(true)) \
+    X(glNewList, (int list, int mode), (list, mode), count_list(mode), set_listing(true)) \
     X(glEndList, (void), (), , set_listing(false)) \
     X(glGetIntegerv, (unsigned what, int *value), (what, value), , SHARE_DISJOINT) \
     X(glGetInteger64v, (unsigned what, int64_t *value), (what, value), , SHARE_DISJOINT) \
-    X(glGetBooleanv, (unsigned what, uint8_t *value), (what, value), , SHARE_DISJOINT) \
-    X(glXSwapBuffers, (void *display, unsigned long surface), (display, surface), scope = begin_swap(), end_swap(scope, surface, true))
+    X(glGetBooleanv, (unsigned what, uint8_t *value), (what, value), , SHARE_DISJOINT)
+#define LP_GLX_SWAP(X) X(glXSwapBuffers, (void *display, unsigned long surface), (display, surface), scope = begin_swap(), end_swap(scope, surface, true))
 
 /// With what each returns, and what to do before and after.
 #define LP_OPENGL_FUNCTIONS(X) \
     X(glCreateShaderProgramv, (int type, int count, const void *texts), (type, count, texts), unsigned, TIME(lp_begin_compiling("glCreateShaderProgramv")), end_call(scope)) \
     X(glClientWaitSync, (void *fence, int flags, uint64_t timeout), (fence, flags, timeout), unsigned, TIME(lapse_begin_named("driver: wait for fences")), end_call(scope)) \
     X(glFenceSync, (int condition, int flags), (condition, flags), void *, hand_in_draws(), ) \
+    LP_CREATE(X, glXCreateContextWithConfigSGIX, (void *display, void *config, int a, void *shared, int b), (display, config, a, shared, b)) \
+    LP_CREATE(X, glXCreateContextAttribsARB, (void *display, void *config, void *shared, int a, const int *list), (display, config, shared, a, list)) \
+    LP_SWITCH(X, glXMakeCurrentReadSGI, (void *display, unsigned long a, unsigned long b, void *context), (display, a, b, context), context, "glXGetProcAddressARB") \
+    LP_SWAP(X, eglSwapBuffersWithDamageKHR, (void *display, void *surface, const int *boxes, int count), (display, surface, boxes, count)) \
+    LP_SWAP(X, eglSwapBuffersWithDamageEXT, (void *display, void *surface, const int *boxes, int count), (display, surface, boxes, count)) \
+    LP_CORE_WINDOW_FUNCTIONS(X)
+
+/// The preload exports these, and glXSwapBuffers.
+#define LP_CORE_WINDOW_FUNCTIONS(X) \
     LP_LOADER(X, glXGetProcAddress) \
     LP_LOADER(X, glXGetProcAddressARB) \
     LP_LOADER(X, eglGetProcAddress) \
     LP_CREATE(X, glXCreateContext, (void *display, void *visual, void *shared, int a), (display, visual, shared, a)) \
     LP_CREATE(X, glXCreateNewContext, (void *display, void *config, int a, void *shared, int b), (display, config, a, shared, b)) \
-    LP_CREATE(X, glXCreateContextWithConfigSGIX, (void *display, void *config, int a, void *shared, int b), (display, config, a, shared, b)) \
-    LP_CREATE(X, glXCreateContextAttribsARB, (void *display, void *config, void *shared, int a, const int *list), (display, config, shared, a, list)) \
     LP_CREATE(X, eglCreateContext, (void *display, void *config, void *shared, const int *list), (display, config, shared, list)) \
     LP_SWITCH(X, glXMakeCurrent, (void *display, unsigned long surface, void *context), (display, surface, context), context, "glXGetProcAddressARB") \
     LP_SWITCH(X, glXMakeContextCurrent, (void *display, unsigned long a, unsigned long b, void *context), (display, a, b, context), context, "glXGetProcAddressARB") \
-    LP_SWITCH(X, glXMakeCurrentReadSGI, (void *display, unsigned long a, unsigned long b, void *context), (display, a, b, context), context, "glXGetProcAddressARB") \
     LP_SWITCH(X, eglMakeCurrent, (void *display, void *a, void *b, void *context), (display, a, b, context), context, "eglGetProcAddress") \
     LP_SWITCH(X, eglReleaseThread, (void), (), NULL, NULL) \
-    LP_SWAP(X, eglSwapBuffers, (void *display, void *surface), (display, surface)) \
-    LP_SWAP(X, eglSwapBuffersWithDamageKHR, (void *display, void *surface, const int *boxes, int count), (display, surface, boxes, count)) \
-    LP_SWAP(X, eglSwapBuffersWithDamageEXT, (void *display, void *surface, const int *boxes, int count), (display, surface, boxes, count))
+    LP_SWAP(X, eglSwapBuffers, (void *display, void *surface), (display, surface))
 #define LP_LOADER(X, name) X(name, (const char *wanted), (wanted), lp_function, , result = hook_loaded(wanted, result))
 #define LP_CREATE(X, name, parameters, arguments) X(name, parameters, arguments, void *, , lp_context_forget(result))
 #define LP_SWITCH(X, name, parameters, arguments, context, loader) X(name, parameters, arguments, int, begin_switch(context), end_switch(context, result, real, loader))
 #define LP_SWAP(X, name, parameters, arguments) X(name, parameters, arguments, int, scope = begin_swap(), end_swap(scope, (uintptr_t)surface, result))
 
-#define LP_OPENGL_PROCEDURES(X) LP_OPENGL_DRAWS(X) LP_OPENGL_NOTED(X) LP_OPENGL_TIMED(X) LP_OPENGL_OTHERS(X)
+#define LP_OPENGL_PROCEDURES(X) LP_OPENGL_DRAWS(X) LP_OPENGL_NOTED(X) LP_OPENGL_TIMED(X) LP_OPENGL_OTHERS(X) LP_GLX_SWAP(X)
 
 // clang-format on
+
+/// It calls nothing, since a sanitizer looks up the C library's functions through the preload.
+static inline bool lp_may_be_opengl(const char *name) {
+    name += name[0] == 'e';
+    return name[0] == 'g' && name[1] == 'l' && name[2] >= 'A' && name[2] <= 'Z';
+}
+
+/// Whether it is in these lists, and is not one that the preload exports.
+bool lp_is_watched(const char *name);
 
 /// The hooks' module exports this. It returns what to call in place of `real`, which may be that.
 typedef lp_function lp_hook_fn(const char *name, lp_function real);

@@ -2,9 +2,10 @@
 
 #include "gpu/triangles.h"
 #include "inject/opengl_context.h"
+#include "inject/opengl_imports.h"
 #include "inject/presents.h"
 
-enum { GL_COMPILE_STATUS = 0x8b81, GL_LINK_STATUS = 0x8b82 };
+enum { GL_COMPILE_AND_EXECUTE = 0x1301, GL_COMPILE_STATUS = 0x8b81, GL_LINK_STATUS = 0x8b82 };
 
 enum { IN_DISPLAY_LIST = 1 << 30 };
 
@@ -117,6 +118,10 @@ LP_COLD static lapse_scope prepare_draw(void) {
 
 // ---- Frames and contexts ----
 
+static void count_list(int mode) {
+    if (thread.depth == 0 && mode == GL_COMPILE_AND_EXECUTE) start_passes(), count_unseen_draw();
+}
+
 static void set_listing(bool is_listing) {
     if (nesting() == 0) thread.depth = is_listing ? IN_DISPLAY_LIST : 0;
 }
@@ -141,6 +146,7 @@ static void end_swap(lapse_scope scope, uint64_t surface, bool has_swapped) {
     if (has_swapped && nesting() == 1) {
         if (!thread.context && thread.handle)
             thread.context = lp_context_add(thread.handle, thread.make_current, thread.loader);
+        lp_hook_imports();
         hand_in_draws();
         const uint64_t frames = lp_present(surface);
         if (thread.context && thread.context->frames != frames) {
@@ -164,6 +170,7 @@ static void end_switch(void *handle, bool has_switched, lp_function real, const 
     thread.depth--;
     if (nesting() > 0) return;
     if (has_switched) thread.handle = handle, thread.make_current = real, thread.loader = loader;
+    lp_hook_imports();
     thread.context = lp_context_enter(thread.handle);
     thread.has_passes_to_start = true;
 }
@@ -228,6 +235,7 @@ LP_OPENGL_DRAWS(DRAW)
 LP_OPENGL_NOTED(NOTED)
 LP_OPENGL_TIMED(TIMED)
 LP_OPENGL_OTHERS(OTHER)
+LP_GLX_SWAP(OTHER)
 LP_OPENGL_FUNCTIONS(FUNCTION)
 
 static const struct {
@@ -243,12 +251,28 @@ static bool is_alias(const char *name, const char *of) {
            strcmp(suffix, "OES") == 0 || (strcmp(suffix, "EXT") == 0 && !strstr(of, "Texture"));
 }
 
-LP_EXPORT lp_function lapse_inject_opengl(const char *name, lp_function real) {
+static size_t row_of(const char *name) {
     size_t at = 0;
     while (at < LP_COUNT(calls) && !is_alias(name, calls[at].name)) at++;
+    return at;
+}
+
+#define NAME_OF(name, ...) #name,
+
+bool lp_is_watched(const char *name) {
+    static const char *const exported[] = {LP_GLX_SWAP(NAME_OF) LP_CORE_WINDOW_FUNCTIONS(NAME_OF)};
+    for (size_t i = 0; i < LP_COUNT(exported); i++) {
+        if (strcmp(name, exported[i]) == 0) return false;
+    }
+    return row_of(name) < LP_COUNT(calls);
+}
+
+LP_EXPORT lp_function lapse_inject_opengl(const char *name, lp_function real) {
+    const size_t at = row_of(name);
     for (size_t copy = 0; at < LP_COUNT(calls) && copy < COPIES; copy++) {
         lp_function known = NULL;
-        if (atomic_compare_exchange_strong(&calls[at].reals[copy], &known, real) || known == real)
+        if (real == calls[at].hooks[copy] ||
+            atomic_compare_exchange_strong(&calls[at].reals[copy], &known, real) || known == real)
             return calls[at].hooks[copy];
     }
     return real;

@@ -64,7 +64,15 @@ static address hook(const char *name, address real) {
     return real;
 }
 
-// ---- For programs that link OpenGL ----
+// ---- For programs that link GLX or EGL ----
+
+// Among the module at `path` and what it depends on.
+static void *find_from(const char *path, const char *name) {
+    void *module = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *found = module ? real_dlsym().dlsym(module, name) : NULL;
+    if (module) dlclose(module);
+    return is_own(found) ? NULL : found;
+}
 
 typedef struct module_search {
     int skipped;
@@ -78,36 +86,35 @@ static int copy_path(struct dl_phdr_info *module, size_t size, void *user) {
            snprintf(search->path, sizeof search->path, "%s", module->dlpi_name) >= 0;
 }
 
-// What the program would have got without this library. A plug-in's OpenGL is not in the global
-// scope. That is left open for good, since the address is kept.
-static address find_real(const char *name) {
-    void *found = real_dlsym().dlsym(RTLD_NEXT, name);
-    for (int index = 1; !found; index++) {
+// A plug-in may have an OpenGL of its own, outside the global scope. If the caller's module has
+// none, the call came through a pointer or a jump. Null if there is only a weak reference, and no
+// OpenGL.
+__attribute__((noinline)) static lp_function resolve(_Atomic lp_function *known, const char *name,
+                                                     const void *caller) {
+    address found = {real_dlsym().dlsym(RTLD_NEXT, name)};
+    const bool is_global = found.pointer;
+    if (!is_global) found.pointer = find_from(place_of(caller).dli_fname, name);
+    for (int index = 1; !found.pointer; index++) {
         module_search search = {.skipped = index};
         if (!dl_iterate_phdr(copy_path, &search)) break;
-        void *module = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-        found = module ? real_dlsym().dlsym(module, name) : NULL;
-        if (is_own(found)) found = NULL;
-        if (module && !found) dlclose(module);
+        found.pointer = find_from(search.path, name);
     }
     dlerror();
-    return (address){found};
-}
-
-// Null if the program has only a weak reference, and no OpenGL.
-__attribute__((noinline)) static lp_function resolve(_Atomic lp_function *known, const char *name) {
-    return *known = hook(name, find_real(name)).function;
+    found = hook(name, found);
+    if (is_global) *known = found.function;
+    return found.function;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): they are types and lists.
-#define FORWARD(name, parameters, type, call, otherwise)                        \
-    EXPORT type name parameters;                                                \
-    type name parameters {                                                      \
-        static _Atomic lp_function known;                                       \
-        lp_function found = atomic_load_explicit(&known, memory_order_acquire); \
-        if (!found && !(found = resolve(&known, #name))) return otherwise;      \
-        type(*const next) parameters = (type(*) parameters)found;               \
-        call;                                                                   \
+#define FORWARD(name, parameters, type, call, otherwise)                         \
+    EXPORT type name parameters;                                                 \
+    type name parameters {                                                       \
+        static _Atomic lp_function known;                                        \
+        lp_function found = atomic_load_explicit(&known, memory_order_acquire);  \
+        if (!found) found = resolve(&known, #name, __builtin_return_address(0)); \
+        if (!found) return otherwise;                                            \
+        type(*const next) parameters = (type(*) parameters)found;                \
+        call;                                                                    \
     }
 #define FORWARD_PROCEDURE(name, parameters, arguments, ...) \
     FORWARD(name, parameters, void, next arguments, )
@@ -115,34 +122,36 @@ __attribute__((noinline)) static lp_function resolve(_Atomic lp_function *known,
     FORWARD(name, parameters, type, return next arguments, 0)
 // NOLINTEND(bugprone-macro-parentheses)
 
-LP_OPENGL_PROCEDURES(FORWARD_PROCEDURE)
-LP_OPENGL_FUNCTIONS(FORWARD_FUNCTION)
+LP_GLX_SWAP(FORWARD_PROCEDURE)
+LP_CORE_WINDOW_FUNCTIONS(FORWARD_FUNCTION)
 
 // ---- For programs that look it up ----
 
-// It calls nothing, since a sanitizer looks up the C library's functions through here.
-static bool may_be_opengl(const char *name) {
-    name += name[0] == 'e';
-    return name[0] == 'g' && name[1] == 'l' && name[2] >= 'A' && name[2] <= 'Z';
+static bool is_variable(const void *symbol) {
+    Dl_info place;
+    const Elf64_Sym *entry = NULL;
+    return dladdr1(symbol, &place, (void **)&entry, RTLD_DL_SYMENT) && entry &&
+           ELF64_ST_TYPE(entry->st_info) == STT_OBJECT;
 }
 
-// A program that asks whether it has OpenGL must not take this library's names for that.
-__attribute__((noinline)) static void *look_up(void *module, const char *name) {
-    const address found = {real_dlsym().dlsym(module, name)};
-    if (!is_own(found.pointer)) return hook(name, found).pointer;
-    void *next = module == RTLD_DEFAULT ? find_real(name).pointer : NULL;
-    return next || real_dlsym().dlsym(RTLD_NEXT, name) ? found.pointer : NULL;
-}
-
-__attribute__((noinline)) static bool is_for_hooks(void *module, const char *name) {
-    return module == RTLD_DEFAULT ? is_own(real_dlsym().dlsym(module, name)) : module != RTLD_NEXT;
+// It gives what the program would have got without this library, or a hook for that.
+__attribute__((noinline)) static void *look_up(void *module, const char *name, const void *caller) {
+    address found = {real_dlsym().dlsym(module, name)};
+    if (is_own(found.pointer)) found.pointer = real_dlsym().dlsym(RTLD_NEXT, name);
+    if (!found.pointer && module == RTLD_DEFAULT) {
+        found.pointer = find_from(place_of(caller).dli_fname, name);
+        if (!found.pointer) real_dlsym().dlsym(RTLD_NEXT, name); // for its dlerror
+    }
+    const address hooked = hook(name, found);
+    return hooked.pointer != found.pointer && !is_variable(found.pointer) ? hooked.pointer
+                                                                          : found.pointer;
 }
 
 // RTLD_NEXT and RTLD_DEFAULT depend on who asks, which the real one tells from its return address.
 // So the last line must be a jump, and this file is always optimised.
-EXPORT void *
-dlsym(void *restrict handle,
-      const char *restrict name) { // NOLINT(readability-inconsistent-declaration-parameter-name)
-    if (may_be_opengl(name) && is_for_hooks(handle, name)) return look_up(handle, name);
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+EXPORT void *dlsym(void *restrict handle, const char *restrict name) {
+    if (handle != RTLD_NEXT && lp_may_be_opengl(name))
+        return look_up(handle, name, __builtin_return_address(0));
     return real_dlsym().dlsym(handle, name);
 }

@@ -38,8 +38,8 @@ typedef struct lp_budget {
     char name[LP_BUDGET_TEXT_BYTES];
     lp_subject subject;
     int statistic;
-    bool is_minimum, is_strict;
     double limit; ///< Nanoseconds, for a time.
+    bool is_minimum, is_strict;
 
     // Once it is checked.
     lp_budget_outcome outcome;

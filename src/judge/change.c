@@ -29,9 +29,9 @@ double lp_margin(lp_change change) {
     static double known[MAX_FREEDOM + 1];
     if (isnan(change.error)) return NAN;
     double *t = &known[change.freedom];
-    for (double step = 4, below = 0; *t == 0; step /= 2) {
-        if (upper_tail(below + step, change.freedom) > 0.025) below += step;
-        if (step < 1e-9) *t = below;
+    if (*t != 0) return *t * change.error;
+    for (int bit = 2; bit > -30; bit--) {
+        if (upper_tail(*t + ldexp(1, bit), change.freedom) > 0.025) *t += ldexp(1, bit);
     }
     return *t * change.error;
 }

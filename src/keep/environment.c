@@ -78,22 +78,7 @@ void lp_keep_in_child(void) {
     }
 }
 
-// Not at the first scope, which may be inside the host's allocator.
-LP_AT_LOAD static void arrive(void) {
-    lp_recorder *recorder = lp_recorder_get();
-    if (!recorder) return;
-    const lp_host_state host = lp_host_save();
-    if (recorder->copy_count < LP_COUNT(recorder->copies))
-        recorder->copies[recorder->copy_count++] = lp_keeper_resume;
-    if (!recorder->has_read_environment) {
-        recorder->has_read_environment = true;
-        read_environment(recorder);
-    }
-    lp_keeper_resume();
-    lp_host_restore(host);
-}
-
-LP_AT_UNLOAD static void depart(void) {
+LP_AT_UNLOAD(depart) {
     lp_recorder *recorder = lp_joined;
     if (!recorder) return;
     uint32_t kept = 0;
@@ -104,5 +89,21 @@ LP_AT_UNLOAD static void depart(void) {
     const lp_host_state host = lp_host_save();
 
     lp_keeper_leave(kept > 0 ? recorder->copies[0] : NULL);
+    lp_host_restore(host);
+}
+
+// Not at the first scope, which may be inside the host's allocator.
+LP_AT_LOAD(arrive) {
+    lp_recorder *recorder = lp_recorder_get();
+    if (!recorder) return;
+    const lp_host_state host = lp_host_save();
+    if (recorder->copy_count < LP_COUNT(recorder->copies))
+        recorder->copies[recorder->copy_count++] = lp_keeper_resume;
+    if (!recorder->has_read_environment) {
+        recorder->has_read_environment = true;
+        read_environment(recorder);
+    }
+    lp_before_threads_are_ended(depart);
+    lp_keeper_resume();
     lp_host_restore(host);
 }

@@ -191,6 +191,10 @@ void lp_keeper_resume(void) {
 void lp_keeper_leave(lp_copy heir) {
     lp_keeper *keeper = lp_extension_find(LP_EXTENSION_KEEPER);
     if (!keeper || LP_PEEK(&keeper->holder) == lp_thread_id()) return;
+    if (lp_other_threads_were_ended()) {
+        if (LP_PEEK(&keeper->holder) != 0) return; // in the middle of a step
+        LP_PUT(&keeper->runner, NULL);
+    }
     if (LP_GET(&keeper->runner) == lp_keeper_resume) {
         LP_PUT(&keeper->last_step, heir ? LP_STEP_REST : LP_STEP_SEAL);
         lp_bell_ring(&keeper->bell);

@@ -131,7 +131,7 @@ bool lp_window_part(lp_window *window, const lp_lane *lane, const lp_chunk *chun
     return true;
 }
 
-size_t lp_lane_losses(const lp_lane *lane, int64_t time, lp_event losses[static LP_LOSS_KINDS]) {
+size_t lp_lane_losses(const lp_lane *lane, int64_t time, lp_event losses[LP_LOSS_KINDS]) {
     size_t count = 0;
     for (const lp_event *loss = lane->losses; loss < lane->losses + LP_LOSS_KINDS; loss++) {
         const int64_t rest = loss->time + loss->loss.duration - time;

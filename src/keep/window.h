@@ -107,6 +107,6 @@ LP_INLINE lp_batch lp_lane_start(const lp_lane *lane) {
 }
 
 /// A lane's losses that reach past `time`, from there on. Returns how many.
-size_t lp_lane_losses(const lp_lane *lane, int64_t time, lp_event losses[static LP_LOSS_KINDS]);
+size_t lp_lane_losses(const lp_lane *lane, int64_t time, lp_event losses[LP_LOSS_KINDS]);
 
 #endif

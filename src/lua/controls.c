@@ -128,7 +128,8 @@ static int keep_run(lua_State *L) {
     const char *path = lua_isnoneornil(L, 1) ? NULL : check_path(L);
     double given[2] = {0};
     read_options(L, (const char *[]){"maxMiB", "oldFiles", NULL}, given);
-    const lapse_run_options options = {(uint64_t)(given[0] * 0x1p20), (uint32_t)given[1]};
+    const lapse_run_options options = {.max_bytes = (uint64_t)(given[0] * 0x1p20),
+                                       .old_files = (uint32_t)given[1]};
     return give_result(L, path, lapse_keep_run(path, &options));
 }
 

@@ -159,7 +159,8 @@ static int configure_tree(lua_State *L) {
     const char *name = lp_lua_check_name(L, 1);
     const double budget = luaL_optnumber(L, 2, 0);
     luaL_argcheck(L, budget >= 0 && budget <= 1e12, 2, "the budget is out of range");
-    const lapse_tree_options options = {(int64_t)(budget * 1e6), lua_toboolean(L, 3)};
+    const lapse_tree_options options = {.budget = (int64_t)(budget * 1e6),
+                                        .numbers_at_completion = lua_toboolean(L, 3)};
     return lp_lua_check_result(L, lapse_tree_configure(name, &options));
 }
 

@@ -11,8 +11,8 @@ enum { OWN_PAGES_BYTES = 1 << 20 };
 
 // Each block says where it came from, since the host may choose an allocator at any time.
 typedef struct header {
-    _Alignas(max_align_t) const lapse_allocator *allocator; // null for the system's
-    size_t bytes;                                           // with this header
+    _Alignas(16) const lapse_allocator *allocator; // null for the system's
+    size_t bytes;                                  // with this header
 } header;
 
 lp_heap *lp_shared_heap;

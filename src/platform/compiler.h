@@ -10,6 +10,38 @@
 #include <string.h>
 
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "other processes read the arena's 64-bit atomics");
+_Static_assert(sizeof(void *) == 8, "rings reserve more than a 32-bit address space can spare");
+
+// LP_AT_LOAD(name) and LP_AT_UNLOAD(name) begin functions that run when this copy of the library is
+// loaded, and unloaded or exited from: before the ordinary constructors of its module, and after
+// the destructors.
+#ifdef _MSC_VER
+
+#include <intrin.h>
+#include <stdlib.h>
+
+#define LP_UNLIKELY(condition) (condition)
+#define LP_INLINE static __forceinline
+#define LP_UNROLLED
+#define LP_NOINLINE __declspec(noinline)
+#define LP_COLD __declspec(noinline)
+#define LP_PRINTF(format_at)
+
+#pragma section(".CRT$XCL", read)
+#define LP_AT_LOAD(name)                                                                         \
+    static void name(void);                                                                      \
+    __pragma(comment(linker, "/include:lp_load_" #name)) __declspec(allocate(".CRT$XCL")) void ( \
+        *lp_load_##name)(void) = name;                                                           \
+    static void name(void)
+#define LP_AT_UNLOAD(name)       \
+    static void name(void);      \
+    LP_AT_LOAD(arrange_##name) { \
+        atexit(name);            \
+    }                            \
+    static void name(void)
+
+#else
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "captures are written little-endian");
 
 #define LP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -18,16 +50,15 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "captures are written 
 #define LP_NOINLINE __attribute__((noinline))
 #define LP_COLD __attribute__((noinline, cold))
 #define LP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define LP_AT_LOAD(name) __attribute__((constructor(101))) static void name(void)
+#define LP_AT_UNLOAD(name) __attribute__((destructor(101))) static void name(void)
 
-/// Mark functions that run when this copy of the library is loaded, and unloaded or exited from:
-/// before the ordinary constructors of its module, and after the destructors.
-#define LP_AT_LOAD __attribute__((constructor(101)))
-#define LP_AT_UNLOAD __attribute__((destructor(101)))
+#endif
 
 /// The shared library's are at a fixed offset. A static copy may be in a plug-in, where that would
 /// use up a small reserve of the loader's until dlopen failed; in a program, the linker gives it
 /// the fixed offset.
-#ifdef LAPSE_BUILD_SHARED
+#if defined(LAPSE_BUILD_SHARED) && defined(__ELF__)
 #define LP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #else
 #define LP_THREAD_LOCAL _Thread_local
@@ -45,7 +76,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "captures are written 
 
 /// Reads the processor's time counter. Only meaningful where lp_counter_is_steady says so.
 LP_INLINE uint64_t lp_counter(void) {
-#if defined(__x86_64__)
+#if defined(_MSC_VER) && defined(_M_X64)
+    return __rdtsc();
+#elif defined(__x86_64__)
     return __builtin_ia32_rdtsc();
 #elif defined(__aarch64__)
     uint64_t ticks;
@@ -58,7 +91,9 @@ LP_INLINE uint64_t lp_counter(void) {
 
 /// Lets no later instruction start until all earlier ones have finished.
 LP_INLINE void lp_drain_pipeline(void) {
-#if defined(__x86_64__)
+#if defined(_MSC_VER) && defined(_M_X64)
+    _mm_lfence();
+#elif defined(__x86_64__)
     __builtin_ia32_lfence();
 #elif defined(__aarch64__)
     __asm__ volatile("isb" ::: "memory");
@@ -67,11 +102,21 @@ LP_INLINE void lp_drain_pipeline(void) {
 
 /// `value` must not be zero.
 LP_INLINE uint32_t lp_highest_bit(uint64_t value) {
+#ifdef _MSC_VER
+    unsigned long bit;
+    _BitScanReverse64(&bit, value);
+    return bit;
+#else
     return 63 - (uint32_t)__builtin_clzll(value);
+#endif
 }
 
 LP_INLINE uint64_t lp_swap_bytes(uint64_t value) {
+#ifdef _MSC_VER
+    return _byteswap_uint64(value);
+#else
     return __builtin_bswap64(value);
+#endif
 }
 
 LP_INLINE uint64_t lp_load64(const void *bytes) {
@@ -88,9 +133,14 @@ LP_INLINE uint32_t lp_load32(const void *bytes) {
 
 /// Mixes two words into a hash that depends on every bit of both.
 LP_INLINE uint64_t lp_mix(uint64_t a, uint64_t b) {
-    __extension__ const unsigned __int128 product =
-        (unsigned __int128)(a ^ 0x9e3779b97f4a7c15U) * (b ^ 0xd6e8feb86659fd93U);
+    a ^= 0x9e3779b97f4a7c15U;
+    b ^= 0xd6e8feb86659fd93U;
+#ifdef _MSC_VER
+    return a * b ^ __umulh(a, b);
+#else
+    __extension__ const unsigned __int128 product = (unsigned __int128)a * b;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
+#endif
 }
 
 #endif

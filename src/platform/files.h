@@ -57,7 +57,11 @@ void lp_folder_visit(const char *folder, const char *prefix,
                      void (*visit)(void *user, const lp_folder_entry *entry), void *user);
 
 /// A folder whose files are kept in memory, and outlive the process that made them.
+#ifdef _WIN32
+#define LP_MEMORY_FOLDER "?" // there is none, and no folder can have this name
+#else
 #define LP_MEMORY_FOLDER "/dev/shm"
+#endif
 
 /// What a store to a mapped file can run into.
 typedef enum lp_storage {
@@ -128,6 +132,9 @@ typedef enum lp_output_mode {
 
 bool lp_output_open(lp_output *output, const char *path, lp_output_mode mode);
 bool lp_output_write(lp_output *output, const void *bytes, size_t count);
+
+/// A name beside `path` that is very likely free.
+bool lp_path_for_draft(lp_path_text *draft, const char *path);
 
 /// Whether `name` is what a draft of the file `of` would be called.
 bool lp_is_draft_of(const char *name, const char *of);

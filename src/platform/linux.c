@@ -162,6 +162,14 @@ uint32_t lp_thread_count(uint32_t process) {
     return count - LP_MIN(count, is_zombie);
 }
 
+void lp_before_threads_are_ended(void (*handler)(void)) {
+    (void)handler;
+}
+
+bool lp_other_threads_were_ended(void) {
+    return false;
+}
+
 void lp_on_fork_child(void (*handler)(void)) {
     pthread_atfork(NULL, NULL, handler);
 }
@@ -174,7 +182,7 @@ bool lp_thread_is_alive(uint32_t process, uint32_t thread) {
     return syscall(SYS_tgkill, (pid_t)process, (pid_t)thread, 0) == 0 || errno != ESRCH;
 }
 
-void lp_thread_system_name(char name[static 16]) {
+void lp_thread_system_name(char name[16]) {
     if (prctl(PR_GET_NAME, name) != 0) name[0] = '\0';
 }
 
@@ -256,11 +264,11 @@ void lp_lock_release(lp_lock *lock) {
 
 lp_host_state lp_host_save(void) {
     lp_host_state state = {.error = errno};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state.cancellation);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state.other);
     return state;
 }
 
 void lp_host_restore(lp_host_state state) {
-    pthread_setcancelstate(state.cancellation, NULL);
+    pthread_setcancelstate(state.other, NULL);
     errno = state.error;
 }

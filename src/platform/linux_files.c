@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -20,15 +19,6 @@
 static bool fail(int error) {
     errno = error;
     return false;
-}
-
-bool lp_path_format(lp_path_text *path, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it is.
-    const int length = vsnprintf(path->text, sizeof path->text, format, arguments);
-    va_end(arguments);
-    return (size_t)length < sizeof path->text || fail(ENAMETOOLONG);
 }
 
 bool lp_path_make_absolute(lp_path_text *absolute, const char *path) {
@@ -351,20 +341,10 @@ void lp_claim_release(lp_claim *claim) {
 // ---- Output ----
 
 static bool create_draft(lp_output *output, mode_t permissions) {
-    // The name only has to be free: O_EXCL refuses anything that is already there.
-    const uint64_t nonce = lp_mix((uint64_t)lp_monotonic_ns(), lp_thread_id());
-    if (!lp_path_format(&output->draft, "%s.%08x.part", output->path.text, (unsigned)nonce))
-        return false;
+    if (!lp_path_for_draft(&output->draft, output->path.text)) return false;
     output->file =
         identify(open(output->draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions));
     return output->file.handle >= 0;
-}
-
-bool lp_is_draft_of(const char *name, const char *of) {
-    const size_t length = strlen(of);
-    return strncmp(name, of, length) == 0 && name[length] == '.' &&
-           strspn(name + length + 1, "0123456789abcdef") == 8 &&
-           strcmp(name + length + 9, ".part") == 0;
 }
 
 bool lp_output_open(lp_output *output, const char *path, lp_output_mode mode) {
@@ -405,21 +385,6 @@ bool lp_output_write(lp_output *output, const void *bytes, size_t count) {
 bool lp_output_unwrite(lp_output *output, size_t count) {
     output->size -= count;
     return regain_output(output) && ftruncate(output->file.handle, (off_t)output->size) == 0;
-}
-
-bool lp_output_publish(lp_output *output) {
-    if (output->draft.text[0] != '\0' && rename(output->draft.text, output->path.text) != 0)
-        return false;
-    output->draft.text[0] = '\0';
-    return true;
-}
-
-bool lp_output_publish_claimed(lp_output *output, lp_claim *claim) {
-    lp_claim own = lp_claim_take(output->draft.text, LP_CLAIM_EXISTING);
-    const bool is_published = own && lp_output_publish(output);
-    lp_claim_release(is_published ? claim : &own);
-    if (is_published) *claim = own;
-    return is_published;
 }
 
 bool lp_output_close(lp_output *output, bool keep) {

@@ -5,11 +5,21 @@
 
 #include "platform/files.h"
 
+#ifdef _WIN32
+typedef struct lp_lock {
+    void *word;
+} lp_lock;
+typedef unsigned long lp_thread_slot;
+typedef struct lp_thread {
+    void *handle, *has_finished;
+    unsigned long id;
+} lp_thread;
+#else
 #include <pthread.h>
-
 typedef pthread_mutex_t lp_lock;
 typedef pthread_key_t lp_thread_slot;
 typedef pthread_t lp_thread;
+#endif
 
 // ---- Time ----
 
@@ -65,12 +75,19 @@ void lp_environment_add(const char *name, const char *value);
 /// How many threads of a process still run. UINT32_MAX if some do, but the system does not tell.
 uint32_t lp_thread_count(uint32_t process);
 
+/// Where exiting ends all other threads before LP_AT_UNLOAD, runs `handler` earlier too, if this is
+/// the shared library. A plug-in's copy cannot do that, since it must be free to go.
+void lp_before_threads_are_ended(void (*handler)(void));
+
+/// Whether the process is exiting and the system has ended all other threads, wherever they were.
+bool lp_other_threads_were_ended(void);
+
 /// Runs `handler` in the child of every fork, for as long as this copy of the library is loaded.
 void lp_on_fork_child(void (*handler)(void));
 
 uint32_t lp_thread_id(void);
 bool lp_thread_is_alive(uint32_t process, uint32_t thread);
-void lp_thread_system_name(char name[static 16]);
+void lp_thread_system_name(char name[16]);
 
 typedef struct lp_usage {
     uint64_t cpu_ns;
@@ -107,7 +124,8 @@ void lp_lock_release(lp_lock *lock);
 /// Hides system calls from the host: between the two calls its thread cannot be cancelled, and
 /// afterwards its errno is as it was.
 typedef struct lp_host_state {
-    int error, cancellation;
+    int error;
+    int other; ///< Whether it could be cancelled, or Windows' own last error.
 } lp_host_state;
 
 lp_host_state lp_host_save(void);

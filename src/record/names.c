@@ -1,5 +1,7 @@
 #include "record/names.h"
 
+#include <stdio.h>
+
 _Static_assert((int)LAPSE_SITE_BLOCK_ == LP_SITE_BLOCK && (int)LAPSE_SITE_HOT_ == LP_SITE_HOT,
                "site flags are copied as they are");
 
@@ -126,21 +128,31 @@ static uint32_t add_source_text(lp_recorder *recorder, const char *text) {
                        LP_FROM_SOURCE);
 }
 
-// "Player::update", from "update" and "void game::Player::update(float)". Otherwise the bare name.
+// Where the name that ends at `end` starts, with any template arguments.
+static const char *start_of_name(const char *signature, const char *end) {
+    for (int brackets = 0; end > signature; end--) {
+        brackets += (end[-1] == '>') - (end[-1] == '<');
+        if (brackets == 0 && strchr(" :*&)}", end[-1])) break;
+    }
+    return end;
+}
+
+// "Player::update", from "update" and "void game::Player::update(float)". A lambda is named after
+// the function around it.
 static uint32_t add_method_name(lp_recorder *recorder, const lapse_method_site_ *method) {
     const char *name = method->site.name, *signature = method->signature, *at = signature;
     const size_t length = strlen(name);
     while ((at = strstr(at, "::")) && (strncmp(at + 2, name, length) != 0 || at[2 + length] != '('))
         at += 2;
-    const char *start = at;
-    for (int brackets = 0; at && start > signature; start--) {
-        brackets += (start[-1] == '>') - (start[-1] == '<');
-        if (brackets == 0 && strchr(" :*&)}", start[-1])) break;
+    if ((!at || start_of_name(signature, at) == at) && strcmp(name, "operator()") == 0) {
+        for (at = signature; (at = strchr(at, '(')) && start_of_name(signature, at) == at;) at++;
+        name = "lambda";
     }
-    const size_t whole = start == at ? 0 : (size_t)(at - start) + 2 + length;
-    return whole == 0 || whole > LP_MAX_TEXT_BYTES
-               ? add_source_text(recorder, name)
-               : find_or_add(recorder, start, whole, false, LP_FROM_SOURCE);
+    const char *start = at ? start_of_name(signature, at) : NULL;
+    if (start == at) return add_source_text(recorder, method->site.name);
+    char whole[LP_MAX_TEXT_BYTES + 2];
+    snprintf(whole, sizeof whole, "%.*s::%s", (int)(at - start), start, name);
+    return add_source_text(recorder, whole);
 }
 
 static uint32_t add_source_name(lp_recorder *recorder, const lapse_site_ *site) {

@@ -58,7 +58,7 @@ static void leave_parent(void) {
     lp_host_restore(host);
 }
 
-LP_AT_LOAD static void join(void) {
+LP_AT_LOAD(join) {
     static bool has_tried;
     if (has_tried) return;
     has_tried = true;

@@ -40,6 +40,10 @@ typedef struct lp_thread_state {
 /// Each copy of the library has its own, but they all come to hold the same writer.
 extern LP_THREAD_LOCAL lp_thread_state lp_this_thread;
 
+#ifndef __ELF__ // where the public header does not count hot scopes by itself
+extern LP_THREAD_LOCAL lapse_tally_ **lapse_tallies_;
+#endif
+
 LP_INLINE uint32_t lp_writer_depth(const lp_writer *writer) {
     return lp_state_depth(LP_PEEK(&writer->shared.scopes.head));
 }

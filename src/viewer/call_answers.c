@@ -115,13 +115,14 @@ static bool search_pieces(search *self, const lp_pieces *pieces) {
 }
 
 bool lp_answer_find(const lp_asking *asking) {
-    search self = {asking->atlas, lp_asked_sites(asking),
+    uint8_t *wanted = lp_asked_sites(asking);
+    if (!wanted) return lp_run_out_of_memory(&asking->atlas->run);
+    search self = {asking->atlas, wanted,
                    .goal = (goal)lp_asked_number(asking, "way", NEXT, PREVIOUS, NEXT)};
     lp_asked_range(asking, &self.from, &self.to);
     lp_pieces pieces = {0};
-    const bool is_fine = (self.wanted || lp_run_out_of_memory(&self.atlas->run)) &&
-                         lp_atlas_pieces(self.atlas, self.from, self.to, &pieces) &&
-                         search_pieces(&self, &pieces);
+    const bool is_fine =
+        lp_atlas_pieces(self.atlas, self.from, self.to, &pieces) && search_pieces(&self, &pieces);
     if (self.best.count > 0) {
         lp_json_put(asking->json, "found");
         lp_json_site(asking->json, &self.atlas->run.process, self.best.site);

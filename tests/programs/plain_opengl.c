@@ -94,6 +94,14 @@ static void draw(int frame) {
     CALL(glPopDebugGroup)();
 }
 
+static void use_up_labels(void) {
+    for (int i = 0; i < 100000; i++) {
+        char name[16];
+        CALL(glPushDebugGroup)(GL_DEBUG_SOURCE_APPLICATION, 0, sprintf(name, "%d", i), name);
+        CALL(glPopDebugGroup)();
+    }
+}
+
 static void show_a_second_window(void) {
     CALL(eglMakeCurrent)(display, side_surface, side_surface, context);
     CALL(eglSwapBuffers)(display, side_surface);
@@ -109,6 +117,7 @@ int main(int argc, char **argv) {
     for (int frame = 0; frame < SWAPS; frame++) {
         static uint8_t pixels[SIZE * SIZE * 4];
         if (frame == 30) make_context();
+        if (frame == 5 && strcmp(mode, "many-labels") == 0) use_up_labels();
         draw(frame);
         CALL(glReadPixels)(0, 0, SIZE, SIZE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
         for (size_t i = 0; i < sizeof pixels; i++) hash = hash * 31 + pixels[i];
@@ -119,7 +128,7 @@ int main(int argc, char **argv) {
     }
     printf("%llx, %s GLX, RTLD_NEXT is %s\n", (unsigned long long)hash,
            dlsym(RTLD_DEFAULT, "glXSwapBuffers") ? "with" : "without",
-           dlsym(RTLD_NEXT, "glDrawArrays") == dlsym(RTLD_DEFAULT, "glDrawArrays") ? "first"
-                                                                                   : "later");
+           (uintptr_t)dlsym(RTLD_NEXT, "eglSwapBuffers") == (uintptr_t)eglSwapBuffers ? "first"
+                                                                                      : "later");
     return 0;
 }

@@ -45,7 +45,9 @@ static void use_the_rest(void) {
     TracyCLockAfterUnlock(lock);
     TracyCLockAfterTryLock(lock, 1);
     TracyCLockTerminate(lock);
-    TracyCAlloc(&lock, 1);
+    if (lock) {
+        TracyCAlloc(&lock, 1);
+    }
     TracyCAllocN(&lock, 1, "p");
     TracyCAllocS(&lock, 1, 2);
     TracyCAllocNS(&lock, 1, 2, "p");

@@ -52,6 +52,14 @@ static void use_zones(const std::string &asset) {
     static_cast<void>(asset);
 }
 
+static void no_name() {
+    ZoneScopedN(nullptr);
+}
+
+static void transient() {
+    ZoneTransient(zone, true);
+}
+
 static void use_locks() {
     static TracyLockable(std::mutex, plain);
     static TracySharedLockableN(std::shared_timed_mutex, shared, "shared");
@@ -93,6 +101,8 @@ int main() {
         game::Player().update();
         game::Pool<int>().update();
         update();
+        no_name();
+        transient();
         use_zones("levels/harbour");
         use_tracy_from_c();
         TracyPlot("memory", int64_t{frame});

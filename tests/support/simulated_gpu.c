@@ -126,7 +126,7 @@ lapse_gpu *sim_start(sim_gpu *sim) {
                                  sim->period,
                                  sim->has_no_timestamps ? 0 : sim->valid_bits,
                                  sim->is_immediate,
-                                 sim->limits};
+                                 .limits = sim->limits};
     assert_ok(lapse_gpu_create(&desc, &sim->gpu));
     return sim->gpu;
 }

@@ -3,21 +3,15 @@
 #include "model/array.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <math.h>
 #include <pthread.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static LP_ARRAY(void *) kept;
 static LP_ARRAY(json) trees;
 
 // cmocka's own failures are not known to leave the function.
-static _Noreturn void give_up(const char *what, const char *detail) {
+_Noreturn void give_up(const char *what, const char *detail) {
     fail_msg("%s: %s", what, detail);
     abort();
 }
@@ -27,38 +21,11 @@ void *keep(void *memory) {
     return memory;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
-static _Noreturn void run_one(const struct CMUnitTest *test, const char *folder) {
-    enum { PATIENCE_SECONDS = 300 };
-    alarm(PATIENCE_SECONDS);
-    signal(SIGINT, SIG_DFL); // a background job inherits it as ignored
-    const int failures =
-        chdir(folder) == 0 ? _cmocka_run_group_tests(test->name, test, 1, NULL, NULL) : 1;
+int run_here(const struct CMUnitTest *test) {
+    const int failures = _cmocka_run_group_tests(test->name, test, 1, NULL, NULL);
     for (size_t i = 0; i < kept.count; i++) lapse_free(kept.items[i]);
     for (size_t i = 0; i < trees.count; i++) yajl_tree_free(trees.items[i]);
-    exit(failures);
-}
-
-int run_isolated(const struct CMUnitTest *tests, size_t count, const char *only) {
-    int failures = 0;
-    unsetenv("LAPSE_CLOCK");
-    for (const struct CMUnitTest *test = tests; test < tests + count; test++) {
-        if (only && strcmp(only, test->name) != 0) continue;
-        char folder[] = "/tmp/lapse-test-XXXXXX";
-        int status = 1;
-        fflush(NULL);
-        const pid_t child = mkdtemp(folder) ? fork() : -1;
-        if (child == 0) run_one(test, folder);
-        if (child > 0) waitpid(child, &status, 0);
-        if (status != 0) fprintf(stderr, "FAILED: %s (status %#x)\n", test->name, (unsigned)status);
-        failures += status != 0;
-        nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    }
-    return failures != 0;
+    return failures;
 }
 
 // ---- Time and chance ----
@@ -100,11 +67,6 @@ void on_thread(void *(*body)(void *), void *argument) {
     pthread_join(thread, NULL);
 }
 
-double resident_mib(void) {
-    const char *line = strstr(read_file("/proc/self/status").bytes, "VmRSS:");
-    return line ? strtod(line + strlen("VmRSS:"), NULL) / 1024 : NAN;
-}
-
 // ---- Files and commands ----
 
 file_bytes read_file(const char *path) {
@@ -132,46 +94,6 @@ size_t count_files(const char *folder) {
     for (const struct dirent *entry; (entry = readdir(entries));) count += entry->d_name[0] != '.';
     closedir(entries);
     return count;
-}
-
-// Output goes to hidden files, which are named after the child once there is one.
-static const char *output_path(pid_t child, int stream) {
-    char *path = keep(lapse_alloc(32));
-    snprintf(path, 32, ".%d.%d", (int)child, stream);
-    return path;
-}
-
-pid_t start(const char **command) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int stream = 1; stream <= 2; stream++) {
-        posix_spawn_file_actions_addopen(&actions, stream, output_path(0, stream),
-                                         O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    }
-    pid_t child;
-    const int error =
-        posix_spawnp(&child, command[0], &actions, NULL, (char *const *)command, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) give_up(command[0], strerror(error));
-    for (int stream = 1; stream <= 2; stream++)
-        rename(output_path(0, stream), output_path(child, stream));
-    return child;
-}
-
-outcome finish(pid_t child) {
-    int status = 0;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    const outcome result = {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
-                            read_file(output_path(child, 1)).bytes,
-                            read_file(output_path(child, 2)).bytes};
-    if (strstr(result.err, "Sanitizer") || strstr(result.err, "runtime error"))
-        give_up("a child process", result.err);
-    return result;
-}
-
-void allow_threads_after_fork(void) {
-    setenv("TSAN_OPTIONS", "die_after_fork=0:atexit_sleep_ms=0", 1);
-    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
 }
 
 void wait_for_file(const char *path) {

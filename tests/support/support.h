@@ -29,6 +29,11 @@
 #define CASE cmocka_unit_test
 int run_isolated(const struct CMUnitTest *tests, size_t count, const char *only);
 
+int run_here(const struct CMUnitTest *test);
+
+/// Fails the test.
+_Noreturn void give_up(const char *what, const char *detail);
+
 /// Returns `memory`, which is given to lapse_free when the test ends.
 void *keep(void *memory);
 
@@ -36,6 +41,19 @@ void *keep(void *memory);
 #define IS_SANITIZED true
 #else
 #define IS_SANITIZED false
+#endif
+
+// Whether resident_mib is the program's own. qemu's grows with every thread.
+#if defined(EMULATOR) && !defined(_WIN32)
+#define HAS_PLAIN_MEMORY false
+#else
+#define HAS_PLAIN_MEMORY (!IS_SANITIZED)
+#endif
+
+#ifdef _WIN32
+#define IS_WINDOWS true
+#else
+#define IS_WINDOWS false
 #endif
 
 // ---- Time and chance ----
@@ -57,6 +75,9 @@ uint32_t random_below(uint32_t limit);
 void on_thread(void *(*body)(void *), void *argument);
 
 double resident_mib(void);
+
+/// The pid of another process, which outlasts the test.
+int living_process(void);
 
 // ---- Files and commands ----
 

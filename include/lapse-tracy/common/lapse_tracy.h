@@ -11,6 +11,12 @@
 #error "To compile Tracy's macros out, leave TRACY_ENABLE undefined."
 #endif
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): Tracy chose the name.
+typedef struct ___tracy_c_zone_context {
+    uint64_t id;
+    int active;
+} TracyCZoneCtx;
+
 // Tracy's texts have a length and no terminator. This is one byte more than lapse keeps, so that
 // it counts a cut.
 typedef struct lapse_tracy_text_ {
@@ -115,6 +121,20 @@ LAPSE_INLINE_ void ___tracy_emit_zone_name(TracyCZoneCtx context, const char *te
 
 LAPSE_INLINE_ void ___tracy_emit_zone_value(TracyCZoneCtx context, uint64_t value) {
     lapse_number(lapse_tracy_scope_(context), LAPSE_CAST_(double, value));
+}
+
+#define ___tracy_emit_message(text, size, depth) ((void)(depth), lapse_tracy_message_(text, size))
+#define ___tracy_emit_messageL(text, depth) ((void)(depth), lapse_mark_named(text))
+#define ___tracy_set_thread_name lapse_thread_name
+#define ___tracy_connected lapse_is_enabled
+#define ___tracy_emit_plot lapse_counter_named
+
+LAPSE_INLINE_ void ___tracy_emit_plot_float(const char *name, float value) {
+    lapse_counter_named(name, LAPSE_CAST_(double, value));
+}
+
+LAPSE_INLINE_ void ___tracy_emit_plot_int(const char *name, int64_t value) {
+    lapse_counter_named(name, LAPSE_CAST_(double, value));
 }
 
 LAPSE_INLINE_ void ___tracy_emit_frame_mark(const char *name) {

@@ -29,6 +29,16 @@ namespace tracy {
 
 enum class PlotFormatType : uint8_t { Number, Memory, Percentage, Watt };
 
+LAPSE_TRACY_PRINTF_ inline void lapse_format_(void (*annotate)(lapse_scope, const char *),
+                                              lapse_scope scope, const char *format, ...) {
+    if (scope.token == 0) return;
+    lapse_tracy_text_ text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(text.bytes, sizeof text.bytes, format, arguments) >= 0) annotate(scope, text.bytes);
+    va_end(arguments);
+}
+
 class ScopedZone {
   public:
     LAPSE_FORCE_ explicit ScopedZone(lapse_scope opened) : scope(opened) {}
@@ -44,6 +54,12 @@ class ScopedZone {
     void Name(const char *text, size_t size) const {
         lapse_tracy_annotate_(lapse_rename, scope, text, size);
     }
+    template <typename... T> void TextFmt(const char *format, T... values) const {
+        lapse_format_(lapse_text, scope, format, values...);
+    }
+    template <typename... T> void NameFmt(const char *format, T... values) const {
+        lapse_format_(lapse_rename, scope, format, values...);
+    }
     void Value(uint64_t value) const {
         lapse_number(scope, static_cast<double>(value));
     }
@@ -55,21 +71,17 @@ class ScopedZone {
     const lapse_scope scope;
 };
 
-LAPSE_TRACY_PRINTF_ inline void lapse_format_(void (*annotate)(lapse_scope, const char *),
-                                              lapse_scope scope, const char *format, ...) {
-    if (scope.token == 0) return;
-    lapse_tracy_text_ text;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vsnprintf(text.bytes, sizeof text.bytes, format, arguments) >= 0) annotate(scope, text.bytes);
-    va_end(arguments);
-}
-
 LAPSE_FORCE_ inline lapse_scope lapse_transient_(const char *name, bool active) {
     return active ? lapse_begin_named(name) : lapse_scope();
 }
 
-template <typename... T> inline void lapse_use_(T...) {}
+constexpr const char *lapse_either_(const char *name, const char *otherwise) {
+    return name ? name : otherwise;
+}
+
+template <typename T> LAPSE_FORCE_ inline void lapse_plot_(const char *name, const T &value) {
+    lapse_counter_named(name, static_cast<double>(value));
+}
 
 inline void StartupProfiler() {}
 inline void ShutdownProfiler() {}
@@ -90,7 +102,7 @@ inline void ShutdownProfiler() {}
 #define LAPSE_TRACY_AND_(unused, value) (static_cast<void>(unused), value)
 
 #define ZoneNamed(var, active) LAPSE_TRACY_ZONE_(var, TracyFunction, LAPSE_SITE_METHOD_, LAPSE_TRACY_SIGNATURE_, active)
-#define ZoneNamedN(var, name, active) LAPSE_TRACY_ZONE_(var, name, 0, nullptr, active)
+#define ZoneNamedN(var, name, active) LAPSE_TRACY_ZONE_(var, tracy::lapse_either_(name, TracyFunction), 0, nullptr, active)
 #define ZoneNamedC(var, color, active) ZoneNamed(var, LAPSE_TRACY_AND_(color, active))
 #define ZoneNamedNC(var, name, color, active) ZoneNamedN(var, name, LAPSE_TRACY_AND_(color, active))
 #define ZoneNamedCS(var, color, depth, active) ZoneNamedC(var, color, LAPSE_TRACY_AND_(depth, active))
@@ -101,8 +113,8 @@ inline void ShutdownProfiler() {}
 #define ZoneTransientN(var, name, active) LAPSE_TRACY_(tracy::ScopedZone var(tracy::lapse_transient_(name, active)))
 #define ZoneTransientNC(var, name, color, active) ZoneTransientN(var, name, LAPSE_TRACY_AND_(color, active))
 #define ZoneTransientNS ZoneTransientNC
-#define ZoneTransient ZoneNamed // any scope outlives its module
-#define ZoneTransientS ZoneNamedS
+#define ZoneTransient(var, active) ZoneTransientN(var, TracyFunction, active)
+#define ZoneTransientS(var, depth, active) ZoneTransientNS(var, TracyFunction, depth, active)
 
 #define ZoneScoped LAPSE_TRACY_MAY_SHADOW_(ZoneNamed(___tracy_scoped_zone, true))
 #define ZoneScopedN(name) LAPSE_TRACY_MAY_SHADOW_(ZoneNamedN(___tracy_scoped_zone, name, true))
@@ -133,7 +145,7 @@ inline void ShutdownProfiler() {}
 #define FrameMarkStart(name) LAPSE_TRACY_(___tracy_emit_frame_mark_start(name))
 #define FrameMarkEnd(name) LAPSE_TRACY_(___tracy_emit_frame_mark_end(name))
 
-#define TracyPlot(name, val) LAPSE_TRACY_(lapse_counter_named(name, static_cast<double>(val)))
+#define TracyPlot(name, val) LAPSE_TRACY_(tracy::lapse_plot_(name, +(val)))
 
 #define TracyMessage(txt, size) LAPSE_TRACY_(lapse_tracy_message_(txt, size))
 #define TracyMessageL(txt) LAPSE_TRACY_(lapse_mark_named(txt))
@@ -161,35 +173,33 @@ inline void ShutdownProfiler() {}
 #define TracySharedLockable TracyLockable
 #define TracySharedLockableN TracyLockableN
 #define SharedLockableBase LockableBase
-#define LockMark(var) LAPSE_TRACY_(static_cast<void>(var))
-#define LockableName(var, txt, size) LAPSE_TRACY_UNUSED_(LAPSE_TRACY_AND_(var, txt), size)
-
-#define LAPSE_TRACY_UNUSED_(...) LAPSE_TRACY_(tracy::lapse_use_(__VA_ARGS__))
-#define FrameImage LAPSE_TRACY_UNUSED_
-#define TracyPlotConfig LAPSE_TRACY_UNUSED_
-#define TracyParameterRegister LAPSE_TRACY_UNUSED_
-#define TracyParameterSetup LAPSE_TRACY_UNUSED_
-#define TracySourceCallbackRegister LAPSE_TRACY_UNUSED_
-#define TracyAlloc LAPSE_TRACY_UNUSED_
-#define TracyAllocN LAPSE_TRACY_UNUSED_
-#define TracyAllocS LAPSE_TRACY_UNUSED_
-#define TracyAllocNS LAPSE_TRACY_UNUSED_
-#define TracyFree LAPSE_TRACY_UNUSED_
-#define TracyFreeN LAPSE_TRACY_UNUSED_
-#define TracyFreeS LAPSE_TRACY_UNUSED_
-#define TracyFreeNS LAPSE_TRACY_UNUSED_
-#define TracyMemoryDiscard LAPSE_TRACY_UNUSED_
-#define TracyMemoryDiscardS LAPSE_TRACY_UNUSED_
-#define TracySecureAlloc LAPSE_TRACY_UNUSED_
-#define TracySecureAllocN LAPSE_TRACY_UNUSED_
-#define TracySecureAllocS LAPSE_TRACY_UNUSED_
-#define TracySecureAllocNS LAPSE_TRACY_UNUSED_
-#define TracySecureFree LAPSE_TRACY_UNUSED_
-#define TracySecureFreeN LAPSE_TRACY_UNUSED_
-#define TracySecureFreeS LAPSE_TRACY_UNUSED_
-#define TracySecureFreeNS LAPSE_TRACY_UNUSED_
-#define TracySecureMemoryDiscard LAPSE_TRACY_UNUSED_
-#define TracySecureMemoryDiscardS LAPSE_TRACY_UNUSED_
+#define LockMark(var) static_cast<void>(var)
+#define LockableName LAPSE_TRACY_USE3_
+#define FrameImage LAPSE_TRACY_USE5_
+#define TracyPlotConfig LAPSE_TRACY_USE5_
+#define TracyParameterRegister LAPSE_TRACY_USE2_
+#define TracyParameterSetup LAPSE_TRACY_USE4_
+#define TracySourceCallbackRegister LAPSE_TRACY_USE2_
+#define TracyMemoryDiscard LAPSE_TRACY_USE_
+#define TracySecureMemoryDiscard LAPSE_TRACY_USE_
+#define TracyAlloc TracyCAlloc
+#define TracyAllocN TracyCAllocN
+#define TracyAllocS TracyCAllocS
+#define TracyAllocNS TracyCAllocNS
+#define TracyFree TracyCFree
+#define TracyFreeN TracyCFreeN
+#define TracyFreeS TracyCFreeS
+#define TracyFreeNS TracyCFreeNS
+#define TracyMemoryDiscardS TracyCMemoryDiscardS
+#define TracySecureAlloc TracyCSecureAlloc
+#define TracySecureAllocN TracyCSecureAllocN
+#define TracySecureAllocS TracyCSecureAllocS
+#define TracySecureAllocNS TracyCSecureAllocNS
+#define TracySecureFree TracyCSecureFree
+#define TracySecureFreeN TracyCSecureFreeN
+#define TracySecureFreeS TracyCSecureFreeS
+#define TracySecureFreeNS TracyCSecureFreeNS
+#define TracySecureMemoryDiscardS TracyCSecureMemoryDiscardS
 
 // clang-format on
 

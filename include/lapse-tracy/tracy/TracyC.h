@@ -23,11 +23,6 @@
 #define LAPSE_TRACY_PASTE_(a, b) a##b
 #define TracyConcat(a, b) LAPSE_TRACY_PASTE_(a, b)
 
-typedef struct TracyCZoneCtx {
-    uint64_t id;
-    int active;
-} TracyCZoneCtx;
-
 typedef const void *TracyCLockCtx;
 
 enum TracyPlotFormatEnum {
@@ -43,12 +38,13 @@ enum TracyPlotFormatEnum {
 #define TracyCIsConnected lapse_is_enabled()
 #define TracyCIsStarted 1
 #else
+typedef const void *TracyCZoneCtx;
 #define LAPSE_TRACY_(...)
 #define TracyCIsConnected 0
 #define TracyCIsStarted 0
 #endif
 
-// Tracy's own end with a semicolon, so programs may leave it out.
+// Those end with a semicolon that do so in Tracy, since programs may leave it out.
 // clang-format off
 
 #define TracyCZoneN(ctx, name, active) LAPSE_TRACY_( \
@@ -71,9 +67,9 @@ enum TracyPlotFormatEnum {
 #define TracyCFrameMarkStart(name) LAPSE_TRACY_(___tracy_emit_frame_mark_start(name);)
 #define TracyCFrameMarkEnd(name) LAPSE_TRACY_(___tracy_emit_frame_mark_end(name);)
 
-#define TracyCPlot(name, val) LAPSE_TRACY_(lapse_counter_named(name, LAPSE_CAST_(double, val));)
-#define TracyCPlotF TracyCPlot
-#define TracyCPlotI TracyCPlot
+#define TracyCPlot(name, val) LAPSE_TRACY_(___tracy_emit_plot(name, val);)
+#define TracyCPlotF(name, val) LAPSE_TRACY_(___tracy_emit_plot_float(name, val);)
+#define TracyCPlotI(name, val) LAPSE_TRACY_(___tracy_emit_plot_int(name, val);)
 
 #define TracyCMessage(txt, size) LAPSE_TRACY_(lapse_tracy_message_(txt, size);)
 #define TracyCMessageL(txt) LAPSE_TRACY_(lapse_mark_named(txt);)
@@ -90,14 +86,14 @@ enum TracyPlotFormatEnum {
 #define TracyCFiberLeave LAPSE_TRACY_(lapse_fiber_switch(LAPSE_NULL_);)
 
 // Not recorded. The arguments are still evaluated.
-#define LAPSE_TRACY_USE_(a) LAPSE_TRACY_((void)(a);)
+#define LAPSE_TRACY_USE_(a) LAPSE_TRACY_((void)(a))
 #define LAPSE_TRACY_USE2_(a, b) LAPSE_TRACY_USE_(((void)(a), b))
 #define LAPSE_TRACY_USE3_(a, b, c) LAPSE_TRACY_USE2_(((void)(a), b), c)
 #define LAPSE_TRACY_USE4_(a, b, c, d) LAPSE_TRACY_USE3_(((void)(a), b), c, d)
 #define LAPSE_TRACY_USE5_(a, b, c, d, e) LAPSE_TRACY_USE4_(((void)(a), b), c, d, e)
-#define TracyCZoneColor LAPSE_TRACY_USE2_
-#define TracyCFrameImage LAPSE_TRACY_USE5_
-#define TracyCPlotConfig LAPSE_TRACY_USE5_
+#define TracyCZoneColor(ctx, color) LAPSE_TRACY_(LAPSE_TRACY_USE2_(ctx, color);)
+#define TracyCFrameImage(image, width, height, offset, flip) LAPSE_TRACY_(LAPSE_TRACY_USE5_(image, width, height, offset, flip);)
+#define TracyCPlotConfig(name, type, step, fill, color) LAPSE_TRACY_(LAPSE_TRACY_USE5_(name, type, step, fill, color);)
 #define TracyCAlloc LAPSE_TRACY_USE2_
 #define TracyCAllocN LAPSE_TRACY_USE3_
 #define TracyCAllocS LAPSE_TRACY_USE3_
@@ -106,7 +102,7 @@ enum TracyPlotFormatEnum {
 #define TracyCFreeN LAPSE_TRACY_USE2_
 #define TracyCFreeS LAPSE_TRACY_USE2_
 #define TracyCFreeNS LAPSE_TRACY_USE3_
-#define TracyCMemoryDiscard LAPSE_TRACY_USE_
+#define TracyCMemoryDiscard(name) LAPSE_TRACY_(LAPSE_TRACY_USE_(name);)
 #define TracyCMemoryDiscardS LAPSE_TRACY_USE2_
 #define TracyCSecureAlloc TracyCAlloc
 #define TracyCSecureAllocN TracyCAllocN
@@ -119,13 +115,13 @@ enum TracyPlotFormatEnum {
 #define TracyCSecureMemoryDiscard TracyCMemoryDiscard
 #define TracyCSecureMemoryDiscardS TracyCMemoryDiscardS
 #define TracyCLockAnnounce(lock) LAPSE_TRACY_((lock) = LAPSE_NULL_;)
-#define TracyCLockTerminate LAPSE_TRACY_USE_
-#define TracyCLockBeforeLock LAPSE_TRACY_USE_
-#define TracyCLockAfterLock LAPSE_TRACY_USE_
-#define TracyCLockAfterUnlock LAPSE_TRACY_USE_
-#define TracyCLockAfterTryLock LAPSE_TRACY_USE2_
-#define TracyCLockMark LAPSE_TRACY_USE_
-#define TracyCLockCustomName LAPSE_TRACY_USE3_
+#define TracyCLockTerminate(lock) LAPSE_TRACY_(LAPSE_TRACY_USE_(lock);)
+#define TracyCLockBeforeLock(lock) LAPSE_TRACY_(LAPSE_TRACY_USE_(lock);)
+#define TracyCLockAfterLock(lock) LAPSE_TRACY_(LAPSE_TRACY_USE_(lock);)
+#define TracyCLockAfterUnlock(lock) LAPSE_TRACY_(LAPSE_TRACY_USE_(lock);)
+#define TracyCLockAfterTryLock(lock, acquired) LAPSE_TRACY_(LAPSE_TRACY_USE2_(lock, acquired);)
+#define TracyCLockMark(lock) LAPSE_TRACY_(LAPSE_TRACY_USE_(lock);)
+#define TracyCLockCustomName(lock, name, size) LAPSE_TRACY_(LAPSE_TRACY_USE3_(lock, name, size);)
 #define TracyCBeginSamplingProfiling() 0
 #define TracyCEndSamplingProfiling()
 

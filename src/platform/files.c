@@ -1,0 +1,44 @@
+// The parts of files.h that are the same on every system.
+
+#include "platform/platform.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+bool lp_path_format(lp_path_text *path, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it is.
+    const int length = vsnprintf(path->text, sizeof path->text, format, arguments);
+    va_end(arguments);
+    if ((size_t)length >= sizeof path->text) errno = ENAMETOOLONG;
+    return (size_t)length < sizeof path->text;
+}
+
+bool lp_path_for_draft(lp_path_text *draft, const char *path) {
+    const uint64_t nonce = lp_mix((uint64_t)lp_monotonic_ns(), lp_thread_id());
+    return lp_path_format(draft, "%s.%08x.part", path, (unsigned)nonce);
+}
+
+bool lp_is_draft_of(const char *name, const char *of) {
+    const size_t length = strlen(of);
+    return strncmp(name, of, length) == 0 && name[length] == '.' &&
+           strspn(name + length + 1, "0123456789abcdef") == 8 &&
+           strcmp(name + length + 9, ".part") == 0;
+}
+
+bool lp_output_publish(lp_output *output) {
+    if (output->draft.text[0] != '\0' && !lp_file_rename(output->draft.text, output->path.text))
+        return false;
+    output->draft.text[0] = '\0';
+    return true;
+}
+
+bool lp_output_publish_claimed(lp_output *output, lp_claim *claim) {
+    lp_claim own = lp_claim_take(output->draft.text, LP_CLAIM_EXISTING);
+    const bool is_published = own && lp_output_publish(output);
+    lp_claim_release(is_published ? claim : &own);
+    if (is_published) *claim = own;
+    return is_published;
+}

@@ -1,0 +1,29 @@
+// Windows' own header, and its forms of text and time.
+
+#ifndef LP_WINDOWS_TYPES_H
+#define LP_WINDOWS_TYPES_H
+
+#include "platform/platform.h"
+
+#ifndef _WIN32_WINNT
+#define _WIN32_WINNT 0x0a00
+#endif
+#define WIN32_LEAN_AND_MEAN
+#include <windows.h>
+
+/// Into UTF-8. False if it does not fit.
+LP_INLINE bool lp_narrow(char *text, size_t size, const wchar_t *wide) {
+    return WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, (int)size, NULL, NULL) > 0;
+}
+
+/// From UTF-8. False if it is not that, or does not fit.
+LP_INLINE bool lp_widen(wchar_t *wide, size_t count, const char *text) {
+    return MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, -1, wide, (int)count) > 0;
+}
+
+LP_INLINE int64_t lp_unix_ns_of(FILETIME time) {
+    const int64_t from_1601_to_1970 = 116444736000000000;
+    return (((int64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) - from_1601_to_1970) * 100;
+}
+
+#endif
