@@ -20,9 +20,10 @@ cmake --build "$build/$system"
 set -- ctest --test-dir "$build/$system" --parallel 2 --output-on-failure --no-tests=error "$@"
 [ "$system" = windows ] || exec "$@"
 
-# Starting Wine's services first keeps them from holding on to a test's output.
-export WINEPREFIX="$build/wine" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' LC_ALL=C.UTF-8
-mkdir -p "$WINEPREFIX"
-trap 'wineserver --kill' EXIT
+# Wine's folder links to the whole file system, so it stays out of the project. Starting its
+# services first keeps them from holding on to a test's output.
+WINEPREFIX=$(mktemp -d)
+export WINEPREFIX WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' LC_ALL=C.UTF-8
+trap 'wineserver --kill; wineserver --wait; rm -rf "$WINEPREFIX"' EXIT
 wineserver --persistent
 xvfb-run --auto-servernum sh -c 'wine wineboot >/dev/null 2>&1 && exec "$@"' sh "$@"

@@ -6,6 +6,7 @@ set -eu
 rm -rf "$1"
 mkdir -p "$1/apt/lists/partial" "$1/apt/sources"
 cd "$1"
+# shellcheck disable=SC2016 # apt fills those in
 apt-get indextargets --format 'deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(REPO_URI) $(RELEASE) main' \
     'Origin: Debian' 'Label: Debian' 'Created-By: Packages' | sort -u >apt/sources/debian.list
 own_apt() {

@@ -103,16 +103,16 @@ bool lp_analysis_start(lp_analysis *analysis, const lp_process *process, lp_fram
     return lp_frame_stats_of(analysis->frames, count, &analysis->stats) && find_hitches(analysis);
 }
 
-static bool take_timeline(void *self, const lp_batch *batch) {
+static bool analyse_timeline(void *self, const lp_batch *batch) {
     return lp_fold_batch(self, batch);
 }
 
-static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
+static bool analyse_gpu_samples(void *self, const lp_gpu_batch *batch) {
     return lp_gpu_fold(self, batch);
 }
 
 lp_sink lp_analysis_sink(lp_analysis *analysis) {
-    return (lp_sink){.self = analysis, .timeline = take_timeline, .gpu = take_gpu_samples};
+    return (lp_sink){.self = analysis, .timeline = analyse_timeline, .gpu = analyse_gpu_samples};
 }
 
 void lp_analysis_set_edge(lp_analysis *analysis, int64_t time) {
@@ -147,7 +147,7 @@ typedef struct draft_row {
 
 typedef LP_ARRAY(draft_row) draft_rows;
 
-static draft_row *row_for(const lp_analysis *analysis, draft_rows *rows, uint32_t site) {
+static draft_row *draft_row_for(const lp_analysis *analysis, draft_rows *rows, uint32_t site) {
     uint32_t *place = &analysis->name_places.items[analysis->process->sites.items[site].name];
     if (*place == 0) {
         rows->items[rows->count++] =
@@ -197,13 +197,13 @@ static bool make_scope_rows(lp_analysis *analysis) {
     for (size_t i = 1; i < analysis->nodes.count; i++) {
         const lp_node *node = &analysis->nodes.items[i];
         if (node->site == 0 || (node->calls == 0 && node->total == 0)) continue;
-        add_node(row_for(analysis, &rows, node->site), node);
+        add_node(draft_row_for(analysis, &rows, node->site), node);
         if (!node->is_hot) analysis->threads.items[node->thread].scopes += node->calls;
     }
     for (size_t i = 0; i < analysis->threads.count; i++) {
         const lp_thread_row *thread = &analysis->threads.items[i];
         for (size_t depth = 0; depth < thread->open.count; depth++)
-            row_for(analysis, &rows, thread->open.items[depth].site)->row.open++;
+            draft_row_for(analysis, &rows, thread->open.items[depth].site)->row.open++;
     }
     LP_SORT(&rows, by_total_then_name);
     for (size_t i = 0; i < rows.count; i++) {

@@ -102,7 +102,7 @@ static bool remember(const lp_gpu_analysis *gpu, lp_gpu_row *row, size_t frame, 
 
 // ---- Folding ----
 
-static lp_gpu_row *row_for(lp_analysis *analysis, uint32_t site, uint32_t kind) {
+static lp_gpu_row *pass_row_for(lp_analysis *analysis, uint32_t site, uint32_t kind) {
     lp_gpu_analysis *gpu = &analysis->gpu;
     const uint32_t name = lp_name_of(analysis, site), place = lp_map_get(&gpu->row_places, name);
     if (place != 0) return &gpu->rows.items[place - 1];
@@ -138,7 +138,7 @@ static bool fold_sample(lp_analysis *analysis, const lp_gpu_sample *sample, lp_g
         frame->collected = LP_MAX(frame->collected, sample->collected);
         return true;
     }
-    lp_gpu_row *row = row_for(analysis, sample->site, sample->kind);
+    lp_gpu_row *row = pass_row_for(analysis, sample->site, sample->kind);
     if (!row) return false;
     if (is_counted) count_pass(gpu, row, sample);
     if (is_counted && frame && analysis->on_pass &&
@@ -180,7 +180,7 @@ bool lp_gpu_absorb(lp_analysis *whole, const lp_gpu_analysis *part) {
     whole->gpu.max_uncertainty = LP_MAX(whole->gpu.max_uncertainty, part->max_uncertainty);
     for (size_t i = 0; i < part->rows.count; i++) {
         const lp_gpu_row *more = &part->rows.items[i];
-        lp_gpu_row *row = row_for(whole, more->name, more->kind);
+        lp_gpu_row *row = pass_row_for(whole, more->name, more->kind);
         if (!row) return false;
         row->count += more->count;
         row->outermost_count += more->outermost_count;
@@ -238,7 +238,7 @@ static bool find_statistics(lp_analysis *analysis) {
     return true;
 }
 
-static int by_self(const void *left, const void *right) {
+static int by_pass_self(const void *left, const void *right) {
     const lp_gpu_row *a = left, *b = right;
     return a->self != b->self ? LP_ORDER(b->self, a->self) : LP_ORDER(a->name, b->name);
 }
@@ -253,7 +253,7 @@ bool lp_gpu_finish(lp_analysis *analysis) {
         if (gpu->rows.items[i].count > 0) gpu->rows.items[kept++] = gpu->rows.items[i];
     }
     gpu->rows.count = kept;
-    LP_SORT(&gpu->rows, by_self);
+    LP_SORT(&gpu->rows, by_pass_self);
     return gpu->frames.count == 0 || find_statistics(analysis);
 }
 

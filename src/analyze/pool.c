@@ -6,7 +6,7 @@
 
 #include "analyze/track.h"
 
-enum { NEGLIGIBLE = 1000 }; // as a part of the hitch
+enum { NEGLIGIBLE_SHARE = 1000 }; // as a part of the hitch
 
 static void point_at(const lp_analysis *analysis, const lp_causes *rows, bool is_set) {
     for (size_t i = 0; i < rows->count; i++) {
@@ -16,7 +16,7 @@ static void point_at(const lp_analysis *analysis, const lp_causes *rows, bool is
 }
 
 // `name_places` must point at `rows`. Null if out of memory.
-static lp_cause *row_for(const lp_analysis *analysis, lp_causes *rows, uint32_t site) {
+static lp_cause *cause_for(const lp_analysis *analysis, lp_causes *rows, uint32_t site) {
     uint32_t *place = &analysis->name_places.items[lp_name_of(analysis, site)];
     if (*place == 0 && !LP_PUSH(rows, (lp_cause){.site = site})) return NULL;
     if (*place == 0) *place = (uint32_t)rows->count;
@@ -37,7 +37,7 @@ static bool sum_baseline(const lp_analysis *analysis, const lp_track *track, con
             continue;
         ++*frames;
         for (size_t i = 0; i < summary->names.count && has_memory; i++) {
-            lp_cause *sum = row_for(analysis, sums, summary->names.items[i].name);
+            lp_cause *sum = cause_for(analysis, sums, summary->names.items[i].name);
             if (!(has_memory = sum != NULL)) break;
             sum->usual = lp_add_times(sum->usual, summary->names.items[i].self);
             sum->usual_calls += summary->names.items[i].calls;
@@ -54,9 +54,10 @@ static bool add_usual(const lp_analysis *analysis, const lp_track *track, lp_hit
     point_at(analysis, &hitch->others, true);
     for (size_t i = 0; i < sums.count && has_memory && frames > 0; i++) {
         const lp_cause *sum = &sums.items[i];
-        if (sum->usual / frames < lp_frame_time(hitch->frame) / NEGLIGIBLE / LP_BASELINE_FRAMES)
+        if (sum->usual / frames <
+            lp_frame_time(hitch->frame) / NEGLIGIBLE_SHARE / LP_BASELINE_FRAMES)
             continue;
-        lp_cause *row = row_for(analysis, &hitch->others, sum->site);
+        lp_cause *row = cause_for(analysis, &hitch->others, sum->site);
         if (!(has_memory = row != NULL)) break;
         row->usual = lp_add_times(row->usual, sum->usual / frames);
         row->mean_calls += (double)sum->usual_calls / (double)frames;
@@ -86,9 +87,10 @@ bool lp_pool_add_present(const lp_analysis *analysis, lp_track *track) {
     point_at(analysis, &hitch->others, true);
     for (lp_candidate *own = all.items; has_memory && own < all.items + all.count; own++) {
         // Outside its scopes, a worker is not known to be busy.
-        if (own->cause.site == 0 || own->cause.self <= lp_frame_time(hitch->frame) / NEGLIGIBLE)
+        if (own->cause.site == 0 ||
+            own->cause.self <= lp_frame_time(hitch->frame) / NEGLIGIBLE_SHARE)
             continue;
-        lp_cause *row = row_for(analysis, &hitch->others, own->cause.site);
+        lp_cause *row = cause_for(analysis, &hitch->others, own->cause.site);
         if (!(has_memory = row != NULL)) break;
 
         // The thread with the most of it gives the place, the note and the timing.

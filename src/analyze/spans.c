@@ -34,7 +34,7 @@ bool lp_spans_add(lp_analysis *analysis, const lp_span_row *more) {
     return add_to_cycle(row, more, place == 0);
 }
 
-static void copy_short_text(char to[LAPSE_SHORT_TEXT], const lp_event *event) {
+static void copy_event_text(char to[LAPSE_SHORT_TEXT], const lp_event *event) {
     const size_t length = LP_MIN(event->text_length, LAPSE_SHORT_TEXT - 1);
     if (length > 0) memcpy(to, event->text, length);
     to[length] = '\0';
@@ -52,10 +52,10 @@ static bool take_fact(lp_track *track, const lp_event *event) {
     if (event->depth == LP_FACT_CYCLE) facts->cycle = event->moment;
     if (event->depth == LP_FACT_BUDGET) facts->budget = event->duration;
     if (event->depth == LP_FACT_SKIPPED)
-        facts->result.is_skipped = true, copy_short_text(facts->result.reason, event);
+        facts->result.is_skipped = true, copy_event_text(facts->result.reason, event);
     if (event->depth > LP_FACT_TEXT) return true;
     lapse_value value = {event->site, (lapse_value_kind)event->depth, .number = event->value};
-    copy_short_text(value.text, event);
+    copy_event_text(value.text, event);
     lp_metadata_set(&facts->result.metadata, &value, false);
     return true;
 }

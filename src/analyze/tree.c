@@ -2,7 +2,7 @@
 
 #include "analyze/track.h"
 
-static uint32_t add_node(lp_analysis *analysis, lp_node node) {
+static uint32_t append_node(lp_analysis *analysis, lp_node node) {
     const size_t index = LP_MAX(analysis->nodes.count, 1);
     if (index == UINT32_MAX || !LP_EXTEND(&analysis->nodes, index + 1)) return 0;
     analysis->nodes.items[index] = node;
@@ -10,7 +10,7 @@ static uint32_t add_node(lp_analysis *analysis, lp_node node) {
 }
 
 uint32_t lp_tree_add_root(lp_analysis *analysis, uint32_t thread) {
-    return add_node(analysis, (lp_node){.thread = thread});
+    return append_node(analysis, (lp_node){.thread = thread});
 }
 
 static bool is_outermost(const lp_analysis *analysis, const lp_track *track, size_t depth,
@@ -44,7 +44,7 @@ uint32_t lp_tree_find(lp_analysis *analysis, lp_node node, uint32_t root) {
         index = lp_map_get(&analysis->children, key_of(&node));
     }
     if (index != 0) return index;
-    index = add_node(analysis, node);
+    index = append_node(analysis, node);
     return index != 0 && lp_map_put(&analysis->children, key_of(&node), index) ? index : 0;
 }
 
@@ -79,11 +79,11 @@ uint32_t lp_tree_hot(lp_analysis *analysis, const lp_track *track, const lp_even
     const uint64_t key = lp_mix(path, thread_and_site);
     index = lp_map_get(&analysis->hot_nodes, key);
     if (index != 0) return index;
-    index = add_node(analysis,
-                     (lp_node){.site = event->site,
-                               .parent = track->calls.items[depth].node,
-                               .thread = track->thread,
-                               .is_outermost = is_outermost(analysis, track, depth, event->site),
-                               .is_hot = true});
+    index = append_node(analysis,
+                        (lp_node){.site = event->site,
+                                  .parent = track->calls.items[depth].node,
+                                  .thread = track->thread,
+                                  .is_outermost = is_outermost(analysis, track, depth, event->site),
+                                  .is_hot = true});
     return index != 0 && lp_map_put(&analysis->hot_nodes, key, index) ? index : 0;
 }

@@ -16,7 +16,8 @@ static bool out_of_memory(lp_process_writer *writer) {
     return false;
 }
 
-static bool write_block(lp_process_writer *writer, lp_block_header header, lp_sections *sections) {
+static bool write_sections(lp_process_writer *writer, lp_block_header header,
+                           lp_sections *sections) {
     header.process = writer->number;
     return lp_block_write(writer->blocks, header, sections);
 }
@@ -25,7 +26,7 @@ static bool write_process(lp_process_writer *writer, int64_t complete_until) {
     const lp_block_header header = {
         .kind = LP_BLOCK_PROCESS, .begin = writer->process->begin, .end = complete_until};
     lp_encode_process(&writer->blocks->scratch, writer->process, complete_until);
-    return write_block(writer, header, &writer->blocks->scratch);
+    return write_sections(writer, header, &writer->blocks->scratch);
 }
 
 // A block comes after all that it refers to, so that a file that is cut anywhere can be read.
@@ -36,7 +37,7 @@ static bool write_what_is_referred_to(lp_process_writer *writer) {
         const lp_block_header header = {.kind = LP_BLOCK_ORIGIN,
                                         .track = writer->origin->kind,
                                         .count = (uint32_t)writer->origin->twin};
-        if (!write_block(writer, header, &writer->blocks->scratch)) return false;
+        if (!write_sections(writer, header, &writer->blocks->scratch)) return false;
     }
     while (writer->names_written + 1 < writer->process->sites.count) {
         const size_t count =
@@ -44,7 +45,7 @@ static bool write_what_is_referred_to(lp_process_writer *writer) {
         const lp_block_header header = {.kind = LP_BLOCK_NAMES, .count = (uint32_t)count};
         lp_encode_names(&writer->blocks->scratch, writer->process, writer->names_written + 1,
                         count);
-        if (!write_block(writer, header, &writer->blocks->scratch)) return false;
+        if (!write_sections(writer, header, &writer->blocks->scratch)) return false;
         writer->names_written += count;
     }
     if (writer->is_introduced) return true;
@@ -66,7 +67,7 @@ static bool write_frames(lp_process_writer *writer, lp_pending_frames *pending) 
                                     .end = batch.marks[batch.count - 1].time};
     lp_encode_frames(&writer->blocks->scratch, &batch, writer->process->time_unit);
     pending->lost = pending->marks.count = 0;
-    return write_block(writer, header, &writer->blocks->scratch);
+    return write_sections(writer, header, &writer->blocks->scratch);
 }
 
 static bool write_all_frames(lp_process_writer *writer) {
@@ -103,7 +104,7 @@ static bool write_gpu_samples(lp_process_writer *writer) {
     writer->lost_gpu_samples = writer->gpu_samples.count = 0;
     lp_sections *sections = &writer->blocks->scratch;
     return write_all_frames(writer) &&
-           write_block(writer, lp_encode_gpu_samples(sections, &batch), sections);
+           write_sections(writer, lp_encode_gpu_samples(sections, &batch), sections);
 }
 
 static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
@@ -122,7 +123,7 @@ static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
 
 static bool write_timeline(lp_process_writer *writer, lp_timeline_encoder *encoder) {
     return write_all_frames(writer) &&
-           write_block(writer, lp_timeline_finish(encoder), &encoder->sections);
+           write_sections(writer, lp_timeline_finish(encoder), &encoder->sections);
 }
 
 static void release_threads(lp_process_writer *writer) {

@@ -30,7 +30,7 @@ static const void *map_segment(void *self, uint32_t index, lp_segment segment) {
 }
 
 // What a dead process left may be from another machine, or from before a reboot.
-static bool read_clock(void *self, lp_clock_kind kind, lp_clock_pair *now) {
+static bool read_writers_clock(void *self, lp_clock_kind kind, lp_clock_pair *now) {
     if (kind == LP_CLOCK_INJECTED || ((const lp_mapped_arena *)self)->running_as == 0) return false;
     *now = kind == LP_CLOCK_COUNTER ? lp_clock_system_pair()
                                     : (lp_clock_pair){.ns = lp_monotonic_ns()};
@@ -49,7 +49,7 @@ lp_outcome lp_mapped_arena_open(lp_mapped_arena *mapped) {
     if (!mapped->arena) return LP_DAMAGED;
     if (!lp_arena_is_readable(mapped->arena)) return LP_STOPPED;
     mapped->collector = lp_collector_create((lp_source){
-        mapped, mapped->arena, map_segment, read_clock, thread_is_alive, .is_own = false});
+        mapped, mapped->arena, map_segment, read_writers_clock, thread_is_alive, .is_own = false});
     if (!mapped->collector) return LP_NO_MEMORY;
     lp_process *process = &mapped->collector->view.process;
     if (mapped->running_as != 0) lp_describe_processor(process->machine, sizeof process->machine);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-    ATTEMPTS = 3,
+    CLOCK_ATTEMPTS = 3,
     MAX_READING_ERROR_NS = 50000,
 
     MIN_INTERVAL_NS = 10000000,
@@ -33,7 +33,7 @@ static bool take_reading(const lapse_gpu_desc *device, lp_gpu_reading *reading) 
     return was_read && half >= 0 && reading->error <= MAX_READING_ERROR_NS;
 }
 
-static void start_run(lp_calibration *calibration, double period, lp_gpu_reading first) {
+static void start_readings(lp_calibration *calibration, double period, lp_gpu_reading first) {
     // A jump since the last reading explains why a pass seemed to be out of place.
     if (calibration->readings > 0 && calibration->voided_at > calibration->newest.time)
         calibration->void_until = 0;
@@ -58,7 +58,7 @@ static void add_reading(lp_calibration *calibration, const lapse_gpu_desc *devic
         calibration->jumped_by_then = reading.time;
     }
     if (calibration->readings == 0 || fabs(miss) > noise + elapsed * calibration->rate_error) {
-        start_run(calibration, device->period, reading);
+        start_readings(calibration, device->period, reading);
         return;
     }
     reading.ticks = last.ticks + ticks;
@@ -79,7 +79,7 @@ static void add_reading(lp_calibration *calibration, const lapse_gpu_desc *devic
 
 void lp_calibration_update(lp_calibration *calibration, const lapse_gpu_desc *device, int64_t now) {
     if (!device->ops.read_clock || now < calibration->next_attempt) return;
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < CLOCK_ATTEMPTS; attempt++) {
         lp_gpu_reading reading;
         if (!take_reading(device, &reading)) continue;
         add_reading(calibration, device, reading);

@@ -5,19 +5,20 @@
 #include "record/gpu_log.h"
 #include "record/writer.h"
 
-enum { DEFAULT_PASSES = 1 << 18, MAX_PASSES = 1 << 22, DEFAULT_PASSES_PER_COMMANDS = 128 };
+enum { DEFAULT_PASSES = 1 << 18, MAX_PASS_LIMIT = 1 << 22, DEFAULT_PASSES_PER_COMMANDS = 128 };
 
-static bool is_usable(const lapse_gpu_desc *desc) {
+static bool is_usable_desc(const lapse_gpu_desc *desc) {
     const lapse_gpu_ops *ops = &desc->ops;
     const bool has_period = desc->period > 0 && desc->period <= 1e9;
     return desc->api && ops->create_block && ops->destroy_block && ops->stamp && ops->read &&
            desc->valid_bits <= 64 && (has_period || desc->valid_bits == 0) &&
-           desc->limits.passes <= MAX_PASSES && desc->limits.passes_per_commands <= MAX_PASSES;
+           desc->limits.passes <= MAX_PASS_LIMIT &&
+           desc->limits.passes_per_commands <= MAX_PASS_LIMIT;
 }
 
 lapse_result lapse_gpu_create(const lapse_gpu_desc *desc, lapse_gpu **gpu) {
     if (gpu) *gpu = NULL;
-    if (!gpu || !desc || !is_usable(desc)) return LAPSE_ERR_ARGUMENT;
+    if (!gpu || !desc || !is_usable_desc(desc)) return LAPSE_ERR_ARGUMENT;
     lapse_gpu *made = lp_writer_get() ? lapse_alloc(sizeof *made) : NULL;
     if (!made) return LAPSE_ERR_MEMORY;
     made->desc = *desc;

@@ -64,7 +64,7 @@ static int64_t busy_time(const lapse_gpu *gpu, const lp_gpu_frame *frame) {
     return (int64_t)((double)most * gpu->desc.period + 0.5);
 }
 
-static void finish(lapse_gpu *gpu, lp_gpu_frame *frame) {
+static void finish_gpu_frame(lapse_gpu *gpu, lp_gpu_frame *frame) {
     frame->busy = frame->has_gaps ? LAPSE_ABSENT : busy_time(gpu, frame);
     frame->collected = LP_MAX(frame->submitted, frame->collected);
     const lp_gpu_sample probe = {frame->submitted,
@@ -90,7 +90,8 @@ void lp_gpu_frames_finish(lapse_gpu *gpu) {
             if (is_done && (!next || frame->number < next->number)) next = frame;
         }
         if (!next) return;
-        if (next->submission != 0 && (next->runs.count > 0 || next->has_gaps)) finish(gpu, next);
+        if (next->submission != 0 && (next->runs.count > 0 || next->has_gaps))
+            finish_gpu_frame(gpu, next);
         next->number = 0;
     }
 }

@@ -23,7 +23,7 @@ enum {
 };
 
 // A context has room for at least 64 debug groups, and the host needs some.
-enum { MAX_GROUPS = 32 };
+enum { MAX_DEBUG_GROUPS = 32 };
 
 typedef struct context {
     const lapse_opengl_desc *desc; // while it is being set up
@@ -47,7 +47,7 @@ typedef struct context {
     void (*pop_group)(void);
 } context;
 
-static void *create_block(void *self) {
+static void *create_queries(void *self) {
     const context *gl = self;
     uint32_t *queries = lapse_alloc(LAPSE_GPU_BLOCK * sizeof *queries);
     if (queries) gl->gen_queries(LAPSE_GPU_BLOCK, queries);
@@ -94,7 +94,7 @@ static lapse_gpu_readiness read_block(void *self, void *block, uint32_t count, u
     return readiness;
 }
 
-static bool read_clock(void *self, lapse_gpu_clock *clock) {
+static bool read_context_clock(void *self, lapse_gpu_clock *clock) {
     const context *gl = self;
     int64_t ticks = 0;
     gl->get_integer64(GL_TIMESTAMP, &ticks);
@@ -112,11 +112,11 @@ static bool was_disjoint(void *self) {
 static void label(void *self, void *commands, const char *name) {
     context *gl = self;
     (void)commands;
-    if (name && gl->groups++ < MAX_GROUPS) {
+    if (name && gl->groups++ < MAX_DEBUG_GROUPS) {
         const int32_t length = (int32_t)strlen(name);
         gl->push_group(GL_DEBUG_SOURCE_THIRD_PARTY, 0,
                        length < gl->longest_label ? length : gl->longest_label, name);
-    } else if (!name && gl->groups > 0 && --gl->groups < MAX_GROUPS) {
+    } else if (!name && gl->groups > 0 && --gl->groups < MAX_DEBUG_GROUPS) {
         gl->pop_group();
     }
 }
@@ -209,13 +209,13 @@ static lapse_result set_up(context *gl, lapse_gpu **gpu) {
         return LAPSE_ERR_ARGUMENT;
     if (!read_version(gl)) return LAPSE_ERR_STATE;
     lapse_gpu_desc desc = {"opengl",
-                           {create_block, destroy_block, stamp, read_block, .destroy = destroy},
+                           {create_queries, destroy_block, stamp, read_block, .destroy = destroy},
                            gl,
                            .period = 1,
                            .valid_bits = load_queries(gl),
                            .is_immediate = true,
                            .limits = gl->desc->limits};
-    if (gl->get_integer64) desc.ops.read_clock = read_clock;
+    if (gl->get_integer64) desc.ops.read_clock = read_context_clock;
     if (gl->desc->wants_debug_groups && load_debug_groups(gl)) desc.ops.label = label;
     if (gl->is_es && desc.valid_bits > 0) {
         desc.ops.was_disjoint = was_disjoint;

@@ -5,15 +5,15 @@
 #include <lapse/opengl.h>
 #include <stdatomic.h>
 
-enum { DRAW_CALLS, PROGRAM_BINDS, VERTICES, TRIANGLES, TALLIES };
+enum { DRAW_CALLS, PROGRAM_BINDS, VERTICES, TRIANGLES, DRAW_TALLIES };
 
 // All four appear together, so that one that stays at zero is a measured zero.
 static const _Atomic lapse_key *keys(void) {
-    static const char *const names[TALLIES] = {"drawCalls", "programBinds", "vertices",
-                                               "triangles"};
-    static _Atomic lapse_key known[TALLIES];
-    if (known[TALLIES - 1] != 0 || !lapse_is_enabled()) return known;
-    for (size_t i = 0; i < TALLIES; i++) {
+    static const char *const names[DRAW_TALLIES] = {"drawCalls", "programBinds", "vertices",
+                                                    "triangles"};
+    static _Atomic lapse_key known[DRAW_TALLIES];
+    if (known[DRAW_TALLIES - 1] != 0 || !lapse_is_enabled()) return known;
+    for (size_t i = 0; i < DRAW_TALLIES; i++) {
         const lapse_key key = lapse_key_register(names[i]);
         lapse_tally(key, 0);
         known[i] = key;

@@ -9,7 +9,7 @@ enum {
     DURATION_SLACK_NS = 100000,
 };
 
-static const int64_t patience = INT64_C(10000000000);
+static const int64_t result_patience = INT64_C(10000000000);
 
 // ---- Reading ----
 
@@ -37,7 +37,7 @@ static bool is_overdue(lapse_gpu *gpu, lp_gpu_queue *queue, const lp_gpu_part *p
            queue->finished < part->serial) {
         lp_gpu_list_read(gpu, (++later)->list);
     }
-    return queue->finished >= part->serial || lapse_now() - part->origin.time > patience;
+    return queue->finished >= part->serial || lapse_now() - part->origin.time > result_patience;
 }
 
 static void find_ready_parts(lapse_gpu *gpu, lp_gpu_queue *queue) {
@@ -100,7 +100,7 @@ void lp_gpu_give_up(lapse_gpu *gpu, lapse_gpu_gap why) {
 
 // ---- From timestamps to samples ----
 
-static bool is_repeated(const lp_gpu_queue *queue, uint32_t at) {
+static bool is_inside_its_name(const lp_gpu_queue *queue, uint32_t at) {
     for (uint32_t outer = 0; outer < at; outer++) {
         if (queue->open[outer].stamp.name == queue->open[at].stamp.name) return true;
     }
@@ -155,7 +155,7 @@ LP_INLINE bool measure(lapse_gpu *gpu, lp_gpu_queue *queue, uint32_t at, const l
         .logical_count = timer->stamp.logical_count,
         .kind = timer->stamp.kind,
         .flags =
-            (is_repeated(queue, at) ? LP_GPU_REPEATED : 0U) |
+            (is_inside_its_name(queue, at) ? LP_GPU_REPEATED : 0U) |
             (timer->origin.submission != part->origin.submission || may_span ? LP_GPU_SPANS : 0U)};
     if (!lp_gpu_place(placer, timer->ticks, length, sample))
         lp_calibration_void(&gpu->calibration, now);

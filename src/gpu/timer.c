@@ -25,7 +25,7 @@ LP_INLINE lp_gpu_list *find_list(lapse_gpu *gpu, const void *commands) {
     return list && LP_PEEK(&list->is_open) ? list : NULL;
 }
 
-LP_NOINLINE static bool grow(lapse_gpu *gpu, lp_gpu_list *list) {
+LP_NOINLINE static bool grow_list(lapse_gpu *gpu, lp_gpu_list *list) {
     if (list->flags & LAPSE_GPU_RESET_INSIDE || list->valid_bits == 0) return false;
     lp_lock_acquire(&gpu->lock);
     const bool has_grown = lp_gpu_list_grow(gpu, list);
@@ -35,7 +35,7 @@ LP_NOINLINE static bool grow(lapse_gpu *gpu, lp_gpu_list *list) {
 
 LP_INLINE bool make_room(lapse_gpu *gpu, lp_gpu_list *list, uint32_t stamps) {
     return !LP_UNLIKELY(list->count + stamps > list->blocks.count * LAPSE_GPU_BLOCK) ||
-           grow(gpu, list);
+           grow_list(gpu, list);
 }
 
 LP_COLD static void stamp_and_time(const lapse_gpu *gpu, void *commands, void *queries,
@@ -60,7 +60,7 @@ LP_INLINE void add_stamp(const lapse_gpu *gpu, lp_gpu_list *list, void *commands
     }
 }
 
-LP_COLD static void refuse(lapse_gpu *gpu, lp_gpu_list *list, uint32_t site) {
+LP_COLD static void refuse_pass(lapse_gpu *gpu, lp_gpu_list *list, uint32_t site) {
     if (list) list->has_gaps = true;
     if (!lp_gpu_is_timing(gpu)) {
         if (list) list->skipped++;
@@ -86,7 +86,7 @@ LP_INLINE uint64_t begin_on_gpu(lapse_gpu *gpu, void *commands, lapse_scope scop
                                 uint32_t kind, uint32_t logical_count) {
     lp_gpu_list *list = find_list(gpu, commands);
     if (LP_UNLIKELY(!list || !lp_gpu_is_timing(gpu) || !make_room(gpu, list, list->unended + 2))) {
-        refuse(gpu, list, site);
+        refuse_pass(gpu, list, site);
         return 0;
     }
     lp_gpu_stamp *stamp = lp_gpu_stamp_at(list, list->count);

@@ -62,7 +62,7 @@ static bool list_contexts(drafts *tree, const lp_gpu_frame *frame) {
 }
 
 // A run adds to the totals above it, up to the first that has it by way of the timer around it.
-static void add_run(const drafts *tree, const lp_gpu_run *run, uint32_t mark) {
+static void add_run_to_tree(const drafts *tree, const lp_gpu_run *run, uint32_t mark) {
     draft *all = tree->all.items, *own = draft_of(tree, run->site);
     own->node.runs++;
     own->node.time += run->duration;
@@ -94,10 +94,10 @@ static bool lay_out(const drafts *tree, lapse_gpu_node *nodes) {
     return true;
 }
 
-static lapse_gpu_frame *freeze(const lp_gpu_frame *frame, drafts *tree) {
+static lapse_gpu_frame *freeze_frame(const lp_gpu_frame *frame, drafts *tree) {
     if (!list_contexts(tree, frame)) return NULL;
     for (size_t i = 0; i < frame->runs.count; i++)
-        add_run(tree, &frame->runs.items[i], (uint32_t)i + 1);
+        add_run_to_tree(tree, &frame->runs.items[i], (uint32_t)i + 1);
     char *at = lapse_alloc(sizeof(lapse_gpu_frame) + tree->all.count * sizeof(lapse_gpu_node));
     if (!at) return NULL;
     lapse_gpu_frame *out = LP_CARVE(&at, lapse_gpu_frame, 1);
@@ -123,7 +123,7 @@ const lapse_gpu_frame *lapse_gpu_frame_read(lapse_gpu *gpu) {
     if (!lp_recorder_get() || !lp_name_exists(tree.root)) return NULL;
     if (gpu) lp_lock_acquire(&gpu->lock);
     const lapse_gpu_frame *frozen =
-        freeze(gpu && gpu->last_measured.number ? &gpu->last_measured : &none, &tree);
+        freeze_frame(gpu && gpu->last_measured.number ? &gpu->last_measured : &none, &tree);
     if (gpu) lp_lock_release(&gpu->lock);
     LP_RELEASE(&tree.all);
     lp_map_release(&tree.places);

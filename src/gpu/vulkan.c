@@ -61,7 +61,7 @@ typedef struct query_block {
     void *results;
 } query_block;
 
-static void destroy_block(void *self, void *queries) {
+static void destroy_pool_block(void *self, void *queries) {
     const device *vk = self;
     query_block *block = queries;
     vk->destroy_pool(vk->handle, block->pool, vk->allocator);
@@ -94,7 +94,7 @@ static bool create_buffer(const device *vk, query_block *block) {
                VK_SUCCESS;
 }
 
-static void *create_block(void *self) {
+static void *create_pool_block(void *self) {
     const device *vk = self;
     const VkQueryPoolCreateInfo pool = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                         .queryType = VK_QUERY_TYPE_TIMESTAMP,
@@ -108,11 +108,11 @@ static void *create_block(void *self) {
          (CREATE(create_event, &event, block->was_copied) && create_buffer(vk, block)))) {
         return block;
     }
-    destroy_block(self, block);
+    destroy_pool_block(self, block);
     return NULL;
 }
 
-static void reset(void *self, void *commands, void *queries) {
+static void reset_pool(void *self, void *commands, void *queries) {
     const device *vk = self;
     const query_block *block = queries;
     if (commands) {
@@ -127,7 +127,7 @@ static void reset(void *self, void *commands, void *queries) {
 }
 
 // At the top of the pipe, a begin would be stamped early, and take in the end of the pass before.
-static void stamp(void *self, void *commands, void *queries, uint32_t query) {
+static void write_stamp(void *self, void *commands, void *queries, uint32_t query) {
     const device *vk = self;
     query_block *block = queries;
     block->will_be_copied = false;
@@ -149,7 +149,7 @@ static void copy(void *self, void *commands, void *queries, uint32_t count) {
     vk->set_event(commands, block->was_copied, VK_PIPELINE_STAGE_TRANSFER_BIT);
 }
 
-static lapse_gpu_readiness read_block(void *self, void *queries, uint32_t count, uint64_t *ticks) {
+static lapse_gpu_readiness read_pool(void *self, void *queries, uint32_t count, uint64_t *ticks) {
     const device *vk = self;
     const query_block *block = queries;
     const bool is_copied = block->will_be_copied && count > 0;
@@ -166,7 +166,7 @@ static lapse_gpu_readiness read_block(void *self, void *queries, uint32_t count,
     return result == VK_ERROR_DEVICE_LOST ? LAPSE_GPU_DEVICE_LOST : LAPSE_GPU_FAILED;
 }
 
-static bool read_clock(void *self, lapse_gpu_clock *clock) {
+static bool read_device_clock(void *self, lapse_gpu_clock *clock) {
     static const VkCalibratedTimestampInfoEXT domains[] = {
         {VK_STRUCTURE_TYPE_CALIBRATED_TIMESTAMP_INFO_EXT, NULL, VK_TIME_DOMAIN_DEVICE_EXT},
         {VK_STRUCTURE_TYPE_CALIBRATED_TIMESTAMP_INFO_EXT, NULL,
@@ -180,7 +180,7 @@ static bool read_clock(void *self, lapse_gpu_clock *clock) {
     return result == VK_SUCCESS;
 }
 
-static void label(void *self, void *commands, const char *name) {
+static void write_label(void *self, void *commands, const char *name) {
     const device *vk = self;
     const VkDebugUtilsLabelEXT info = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT,
                                        .pLabelName = name};
@@ -188,15 +188,16 @@ static void label(void *self, void *commands, const char *name) {
     if (!name) vk->end_label(commands);
 }
 
-static void destroy(void *self) {
+static void destroy_device(void *self) {
     device *vk = self;
     lapse_free(vk->families);
     lapse_free(vk);
 }
 
-static const lapse_gpu_ops vulkan_ops = {create_block, destroy_block,  stamp,
-                                         read_block,   reset,          copy,
-                                         read_clock,   .label = label, .destroy = destroy};
+static const lapse_gpu_ops vulkan_ops = {
+    create_pool_block, destroy_pool_block,   write_stamp,
+    read_pool,         reset_pool,           copy,
+    read_device_clock, .label = write_label, .destroy = destroy_device};
 
 // ---- Setting up ----
 
@@ -307,7 +308,7 @@ lapse_result lapse_vulkan_create(const lapse_vulkan_desc *desc, lapse_gpu **gpu)
     lapse_gpu_desc described;
     lapse_result result = describe(vk, desc, &described);
     if (result == LAPSE_OK) result = lapse_gpu_create(&described, gpu);
-    if (result != LAPSE_OK) destroy(vk);
+    if (result != LAPSE_OK) destroy_device(vk);
     return result;
 }
 

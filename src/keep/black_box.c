@@ -29,8 +29,8 @@ typedef struct black_box {
 } black_box;
 
 // Replaces the box by a capture. With a `claim`, that moves to the new file.
-static lapse_result write_capture(const char *path, lp_claim *claim, lp_collector *collector,
-                                  const lp_origin *origin) {
+static lapse_result replace_by_capture(const char *path, lp_claim *claim, lp_collector *collector,
+                                       const lp_origin *origin) {
     return lp_save_snapshot(path, claim, collector, !origin || origin->kind != LP_ORIGIN_CRASH,
                             origin);
 }
@@ -68,16 +68,16 @@ static bool settle(const char *arena_path, const char *own_path, lp_claim *own_c
         lp_path_text home = dead.arena->black_box;
         home.text[sizeof home.text - 1] = '\0';
         if (strcmp(arena_path, own_path) == 0 || lp_file_is_same(home.text, own_path)) {
-            is_done = write_capture(own_path, own_claim, dead.collector, &crash) == LAPSE_OK;
+            is_done = replace_by_capture(own_path, own_claim, dead.collector, &crash) == LAPSE_OK;
         } else {
             // Another program's box is completed only if it is still there, and still names this
             // twin.
             const uint32_t twin = (uint32_t)strtoull(strrchr(arena_path, '-') + 1, NULL, 16);
             lp_claim claim = lp_claim_take(home.text, LP_CLAIM_EXISTING);
-            is_done =
-                !claim ? errno != EBUSY
-                       : look_inside(home.text).twin != twin ||
-                             write_capture(home.text, &claim, dead.collector, &crash) == LAPSE_OK;
+            is_done = !claim ? errno != EBUSY
+                             : look_inside(home.text).twin != twin ||
+                                   replace_by_capture(home.text, &claim, dead.collector, &crash) ==
+                                       LAPSE_OK;
             lp_claim_release(&claim);
         }
     }
@@ -134,7 +134,7 @@ static void remove_drafts(const black_box *box) {
 static lapse_result write_copy(black_box *box, const lp_origin *origin) {
     lp_collector *collector = lp_has_arena() ? lp_self_collector_create() : NULL;
     if (!collector && lp_has_arena()) return LAPSE_ERR_MEMORY;
-    const lapse_result result = write_capture(box->path.text, &box->claim, collector, origin);
+    const lapse_result result = replace_by_capture(box->path.text, &box->claim, collector, origin);
     lp_collector_destroy(collector);
     return result;
 }
@@ -198,7 +198,7 @@ static lp_claim wait_for_turn(void) {
     }
 }
 
-static lapse_result start(lp_keeper *keeper, void *self, const lp_job_request *request) {
+static lapse_result start_box(lp_keeper *keeper, void *self, const lp_job_request *request) {
     black_box *box = self;
     prune_children(request->path);
     lp_claim turn = wait_for_turn();
@@ -213,7 +213,7 @@ static lapse_result start(lp_keeper *keeper, void *self, const lp_job_request *r
     return move_arena_in(box);
 }
 
-static void release(void *self) {
+static void release_box(void *self) {
     black_box *box = self;
     lp_claim_release(&box->claim);
     lp_claim_release(&box->twin_claim);
@@ -252,7 +252,7 @@ static lapse_result reopen_box(black_box *box) {
     return move_arena_in(box);
 }
 
-static bool take_step(lp_keeper *keeper, void *self, lp_step step) {
+static bool step_box(lp_keeper *keeper, void *self, lp_step step) {
     black_box *box = self;
     const lapse_result result = step == LP_STEP_SEAL     ? close_box(box)
                                 : step == LP_STEP_UNSEAL ? reopen_box(box)
@@ -264,4 +264,5 @@ static bool take_step(lp_keeper *keeper, void *self, lp_step step) {
     return step != LP_STEP_UNSEAL || result == LAPSE_OK;
 }
 
-const lp_job_type lp_black_box_job = {sizeof(black_box), 100000000, 1, start, take_step, release};
+const lp_job_type lp_black_box_job = {sizeof(black_box), 100000000, 1,
+                                      start_box,         step_box,  release_box};

@@ -29,7 +29,7 @@ static bool write_marks(const excerpt *out) {
                                               marks + first, end - first});
 }
 
-static bool write_gpu_samples(const excerpt *out) {
+static bool write_kept_gpu_samples(const excerpt *out) {
     const lp_window *window = out->window;
     bool is_fine = out->sink.gpu(
         out->sink.self, &(lp_gpu_batch){.lost = lost_within(out, window->lost_gpu_samples)});
@@ -98,7 +98,7 @@ lapse_result lp_window_write(lp_window *window, lp_output *output, int64_t end, 
     origin.detail_from = window->detail_from;
     lp_process_writer writer = {blocks, &window->collector->view.process, .origin = &origin};
     excerpt out = {window, lp_process_writer_sink(&writer), .end = end};
-    bool is_fine = write_marks(&out) && write_gpu_samples(&out);
+    bool is_fine = write_marks(&out) && write_kept_gpu_samples(&out);
     for (size_t i = 0; is_fine && i < window->lanes.count; i++) is_fine = write_lane(&out, i);
     is_fine = is_fine && lp_process_writer_flush_until(&writer, LP_MIN(end, lp_window_end(window)));
     lp_process_writer_release(&writer);

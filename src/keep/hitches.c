@@ -6,7 +6,7 @@
 
 enum {
     MAX_WATCHES = 4,
-    MAX_FRAMES = 1024,
+    MAX_FRAMES_AROUND = 1024,
     MAX_RUN = 64, // of frames: later hitches go into a file of their own
     MIN_MEMORY = 1 << 16,
 };
@@ -42,12 +42,12 @@ typedef struct hitch_job {
 
 #define OR(value, otherwise) ((value) != 0 ? (value) : (otherwise))
 
-static lapse_result start(lp_keeper *keeper, void *self, const lp_job_request *request) {
+static lapse_result start_hitches(lp_keeper *keeper, void *self, const lp_job_request *request) {
     static const lapse_hitch_options defaults;
     const lapse_hitch_options *given = request->options ? request->options : &defaults;
     hitch_job *job = self;
-    if (given->budget < 0 || given->frames_before > MAX_FRAMES ||
-        given->frames_after > MAX_FRAMES || given->max_files > LP_MAX_KEPT_FILES)
+    if (given->budget < 0 || given->frames_before > MAX_FRAMES_AROUND ||
+        given->frames_after > MAX_FRAMES_AROUND || given->max_files > LP_MAX_KEPT_FILES)
         return LAPSE_ERR_ARGUMENT;
     if (given->stream)
         memcpy(job->stream, given->stream, lp_text_length(given->stream, LP_MAX_TEXT_BYTES));
@@ -72,7 +72,7 @@ static void reset_watch(watch *one, uint32_t stream) {
     *one = (watch){.window.stream = stream};
 }
 
-static void release(void *self) {
+static void release_hitches(void *self) {
     hitch_job *job = self;
     for (size_t i = 0; i < job->watch_count; i++) reset_watch(&job->watches[i], 0);
     lp_shelf_release(&job->shelf);
@@ -296,7 +296,7 @@ static void find_streams(hitch_job *job) {
     }
 }
 
-static bool take_step(lp_keeper *keeper, void *self, lp_step step) {
+static bool step_hitches(lp_keeper *keeper, void *self, lp_step step) {
     hitch_job *job = self;
     if (step == LP_STEP_REST || step == LP_STEP_UNSEAL || !lp_has_arena()) return true;
     lp_lock_acquire(&keeper->trigger_lock);
@@ -328,5 +328,5 @@ static bool take_step(lp_keeper *keeper, void *self, lp_step step) {
     return true;
 }
 
-const lp_job_type lp_hitch_job = {sizeof(hitch_job), 4000000, LP_GROWTH_FOR_HITCHES, start,
-                                  take_step,         release};
+const lp_job_type lp_hitch_job = {sizeof(hitch_job), 4000000,      LP_GROWTH_FOR_HITCHES,
+                                  start_hitches,     step_hitches, release_hitches};

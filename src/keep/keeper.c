@@ -68,7 +68,7 @@ static lapse_result result_since(const lp_keeper *keeper, uint64_t failures) {
 
 // ---- Jobs ----
 
-static void discard(lp_job_kind kind, void *job) {
+static void discard_job(lp_job_kind kind, void *job) {
     const lp_host_state failure = lp_host_save(); // keeps errno for the caller
     if (job) types[kind]->release(job);
     lapse_free(job);
@@ -76,7 +76,7 @@ static void discard(lp_job_kind kind, void *job) {
 }
 
 static void remove_job(lp_keeper *keeper, lp_job_kind kind) {
-    discard(kind, keeper->jobs[kind]);
+    discard_job(kind, keeper->jobs[kind]);
     keeper->jobs[kind] = NULL;
     LP_PUT(&keeper->takes_triggers, keeper->jobs[LP_JOB_HITCHES] != NULL);
 }
@@ -117,7 +117,7 @@ static lapse_result replace_job(lp_keeper *keeper, lp_job_request request) {
     void *job = lapse_alloc(types[kind]->bytes);
     const lapse_result result = job ? types[kind]->start(keeper, job, &request) : LAPSE_ERR_MEMORY;
     if (result != LAPSE_OK) {
-        discard(kind, job);
+        discard_job(kind, job);
         return result;
     }
     keeper->jobs[kind] = job;

@@ -67,7 +67,7 @@ static bool set_last_run_aside(run_job *job) {
     return (job->claim = lp_claim_take(job->path.text, LP_CLAIM_ANY)) != NULL;
 }
 
-static lapse_result start(lp_keeper *keeper, void *self, const lp_job_request *request) {
+static lapse_result start_run(lp_keeper *keeper, void *self, const lp_job_request *request) {
     run_job *job = self;
     (void)keeper;
     if (request->options) job->options = *(const lapse_run_options *)request->options;
@@ -77,7 +77,7 @@ static lapse_result start(lp_keeper *keeper, void *self, const lp_job_request *r
     return job->claim && set_last_run_aside(job) ? open_file(job) : LAPSE_ERR_FILE;
 }
 
-static void release(void *self) {
+static void release_run(void *self) {
     run_job *job = self;
     close_file(job);
     lp_process_writer_release(&job->writer);
@@ -125,7 +125,7 @@ static lapse_result copy_news(lp_keeper *keeper, run_job *job, lp_step step) {
     return is_full ? rotate(keeper, job, since) : LAPSE_OK;
 }
 
-static bool take_step(lp_keeper *keeper, void *self, lp_step step) {
+static bool step_run(lp_keeper *keeper, void *self, lp_step step) {
     run_job *job = self;
     lapse_result result = LAPSE_OK;
     if (step == LP_STEP_REST) {
@@ -142,5 +142,5 @@ static bool take_step(lp_keeper *keeper, void *self, lp_step step) {
     return result == LAPSE_OK;
 }
 
-const lp_job_type lp_run_job = {sizeof(run_job), 2000000,   LP_GROWTH_FOR_WHOLE_RUNS,
-                                start,           take_step, release};
+const lp_job_type lp_run_job = {sizeof(run_job), 2000000,  LP_GROWTH_FOR_WHOLE_RUNS,
+                                start_run,       step_run, release_run};

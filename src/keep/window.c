@@ -4,13 +4,13 @@
 #include "model/snapshot_block.h"
 
 enum {
-    MAX_EXITED_THREADS = 256,
+    MAX_EXITED_LANES = 256,
     MAX_NODES = 1 << 15,
 };
 
 // ---- Taking in ----
 
-static bool take_frames(void *self, const lp_frame_batch *batch) {
+static bool keep_frames(void *self, const lp_frame_batch *batch) {
     lp_window *window = self;
     if (batch->stream != window->stream) return true;
     if (batch->lost > 0) window->lost_marks = (lp_gap){batch->lost, batch->marks[0].time};
@@ -20,7 +20,7 @@ static bool take_frames(void *self, const lp_frame_batch *batch) {
     return lp_frame_list_add(&window->list, batch);
 }
 
-static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
+static bool keep_gpu_samples(void *self, const lp_gpu_batch *batch) {
     lp_window *window = self;
     if (batch->lost > 0) window->lost_gpu_samples = (lp_gap){batch->lost, lp_window_end(window)};
     for (size_t i = 0; i < batch->count; i++) {
@@ -69,7 +69,7 @@ static lp_chunk *copy_batch(const lp_batch *batch) {
     return chunk;
 }
 
-static bool take_timeline(void *self, const lp_batch *batch) {
+static bool keep_timeline(void *self, const lp_batch *batch) {
     lp_window *window = self;
     lp_lane *lane = find_lane(window, batch->thread.id);
     if (!lane && !(lane = add_lane(window, batch))) return false;
@@ -86,7 +86,7 @@ static bool take_timeline(void *self, const lp_batch *batch) {
 bool lp_window_collect(lp_window *window) {
     if (!window->collector && !(window->collector = lp_self_collector_create())) return false;
     window->collector->view.source = lp_self_source();
-    const lp_sink sink = {window, take_frames, take_timeline, take_gpu_samples};
+    const lp_sink sink = {window, keep_frames, keep_timeline, keep_gpu_samples};
     return lp_collect(window->collector, &sink, true) == LP_DONE;
 }
 
@@ -148,7 +148,7 @@ static size_t digest_bytes(size_t names) {
     return sizeof(lp_digest) + names * sizeof(lp_name_time);
 }
 
-static bool take_slice(void *self, const lp_analysis *analysis, const lp_track *track) {
+static bool keep_slice(void *self, const lp_analysis *analysis, const lp_track *track) {
     lp_window *window = self;
     const uint32_t thread = analysis->threads.items[track->thread].info.id;
     lp_lane *lane = find_lane(window, thread);
@@ -236,7 +236,7 @@ static bool cut_at(lp_window *window, int64_t time) {
     lp_analysis *analysis = &window->analysis;
     if (time <= window->detail_from) return true;
     if (!analysis->process || analysis->nodes.count > MAX_NODES ||
-        analysis->threads.count > window->lanes.count + MAX_EXITED_THREADS) {
+        analysis->threads.count > window->lanes.count + MAX_EXITED_LANES) {
         lp_analysis_release(analysis);
         *analysis = (lp_analysis){0};
         if (!lp_analysis_start(analysis, &window->collector->view.process, &window->unframed,
@@ -244,7 +244,7 @@ static bool cut_at(lp_window *window, int64_t time) {
             return false;
     }
     analysis->resumed_at = window->detail_from;
-    analysis->on_slice = take_slice;
+    analysis->on_slice = keep_slice;
     analysis->slice_user = window;
     lp_analysis_set_edge(analysis, time);
     for (size_t i = 0; i < window->lanes.count; i++) {

@@ -7,11 +7,11 @@
 
 #include <math.h>
 
-enum { RUNS = 3, REPEATS = 5000 }; // about half a millisecond, in the frame that arms
+enum { RUNS = 3, PROBE_REPEATS = 5000 }; // about half a millisecond, in the frame that arms
 
 static void read_clock_twice(void) {
     const bool is_direct = lp_clock_is_direct();
-    for (int i = 0; i < 2 * REPEATS; i++)
+    for (int i = 0; i < 2 * PROBE_REPEATS; i++)
         (void)(is_direct ? lp_counter() : (uint64_t)lp_monotonic_ns());
 }
 
@@ -23,7 +23,7 @@ void lp_overhead_calibrate(lp_overhead *overhead) {
         const int64_t time = lp_monotonic_ns() - start;
         best = LP_MIN(best, time);
     }
-    overhead->clock_pair_ns = LP_MAX((double)best / REPEATS, 1);
+    overhead->clock_pair_ns = LP_MAX((double)best / PROBE_REPEATS, 1);
 }
 
 void lp_overhead_add_frame(lp_overhead *overhead, int64_t work, bool is_control) {

@@ -52,7 +52,7 @@ static bool forget_the_past(lp_live *live) {
 
 // ---- Folding ----
 
-static bool take_frames(void *self, const lp_frame_batch *batch) {
+static bool profile_frames(void *self, const lp_frame_batch *batch) {
     lp_live *live = self;
     if (batch->stream != 0) return true;
     if (!lp_frame_list_add(&live->marks, batch)) return false;
@@ -60,7 +60,7 @@ static bool take_frames(void *self, const lp_frame_batch *batch) {
     return true;
 }
 
-static bool take_timeline(void *self, const lp_batch *batch) {
+static bool profile_timeline(void *self, const lp_batch *batch) {
     lp_live *live = self;
     for (size_t i = 0; i < batch->event_count; i++)
         live->spans += batch->events[i].kind == LP_EVENT_SPAN;
@@ -104,7 +104,7 @@ static bool fold(lp_live *live) {
     live->analysis.on_slice = take_slice;
     live->analysis.slice_user = live;
     live->spans = live->next_nodes.count = live->marks.frames.count = 0;
-    const lp_sink sink = {live, take_frames, take_timeline, lp_passes_take_samples};
+    const lp_sink sink = {live, profile_frames, profile_timeline, lp_passes_take_samples};
     const bool is_fine = lp_collect(live->collector, &sink, true) == LP_DONE &&
                          lp_analysis_reach_edge(&live->analysis);
     live->collector->gives_idle_threads = false;

@@ -20,7 +20,7 @@ struct lapse_reader {
     uint64_t gpu_samples_dropped;
 };
 
-static bool take_frames(void *self, const lp_frame_batch *batch) {
+static bool gather_frames(void *self, const lp_frame_batch *batch) {
     lapse_reader *reader = self;
     if (batch->stream != 0) return true;
     if (!LP_RESERVE(&reader->frames, reader->frames.count + batch->count)) return false;
@@ -32,7 +32,7 @@ static bool take_frames(void *self, const lp_frame_batch *batch) {
     return true;
 }
 
-static bool take_timeline(void *self, const lp_batch *batch) {
+static bool gather_timeline(void *self, const lp_batch *batch) {
     lapse_reader *reader = self;
     const lp_site *sites = reader->collector->view.process.sites.items;
     const size_t first = reader->samples.count;
@@ -61,7 +61,7 @@ static bool take_timeline(void *self, const lp_batch *batch) {
     return LP_PUSH(&reader->owners, batch->thread) && LP_PUSH(&reader->threads, thread);
 }
 
-static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
+static bool gather_gpu_samples(void *self, const lp_gpu_batch *batch) {
     lapse_reader *reader = self;
     if (!LP_RESERVE(&reader->gpu_samples, batch->count)) return false;
     for (const lp_gpu_sample *sample = batch->samples; sample < batch->samples + batch->count;
@@ -153,8 +153,8 @@ lapse_result lapse_collect(lapse_reader *reader, lapse_collection *out) {
     forget_old_frames(reader);
 
     // Frames are read again, for those that started while the threads were being read.
-    const lp_sink everything = {reader, take_frames, take_timeline, take_gpu_samples},
-                  frames = {reader, .frames = take_frames};
+    const lp_sink everything = {reader, gather_frames, gather_timeline, gather_gpu_samples},
+                  frames = {reader, .frames = gather_frames};
     if (lp_collect(reader->collector, &everything, true) != LP_DONE ||
         lp_collect(reader->collector, &frames, true) != LP_DONE) {
         drop_collector(reader);

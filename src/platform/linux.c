@@ -49,18 +49,18 @@ bool lp_counter_is_steady(void) {
 #endif
 }
 
-static int64_t read_clock(clockid_t clock) {
+static int64_t read_system_clock(clockid_t clock) {
     struct timespec now = {0};
     clock_gettime(clock, &now);
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 int64_t lp_monotonic_ns(void) {
-    return read_clock(CLOCK_MONOTONIC);
+    return read_system_clock(CLOCK_MONOTONIC);
 }
 
 int64_t lp_unix_ns(void) {
-    return read_clock(CLOCK_REALTIME);
+    return read_system_clock(CLOCK_REALTIME);
 }
 
 void lp_sleep_a_millisecond(void) {
@@ -190,7 +190,7 @@ bool lp_thread_usage(lp_usage *usage) {
     // getrusage has a CPU time too, but it lags by up to a scheduler tick.
     struct rusage counts;
     if (getrusage(RUSAGE_THREAD, &counts) != 0) return false;
-    *usage = (lp_usage){.cpu_ns = (uint64_t)read_clock(CLOCK_THREAD_CPUTIME_ID),
+    *usage = (lp_usage){.cpu_ns = (uint64_t)read_system_clock(CLOCK_THREAD_CPUTIME_ID),
                         .minor_faults = (uint32_t)counts.ru_minflt,
                         .major_faults = (uint32_t)counts.ru_majflt,
                         .waits = (uint32_t)counts.ru_nvcsw,

@@ -16,14 +16,14 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-static bool fail(int error) {
+static bool fail_with(int error) {
     errno = error;
     return false;
 }
 
 bool lp_path_make_absolute(lp_path_text *absolute, const char *path) {
     char folder[LP_PATH_BYTES];
-    if (path[0] == '\0') return fail(ENOENT);
+    if (path[0] == '\0') return fail_with(ENOENT);
     if (path[0] == '/') return lp_path_format(absolute, "%s", path);
     return getcwd(folder, sizeof folder) && lp_path_format(absolute, "%s/%s", folder, path);
 }
@@ -75,12 +75,12 @@ static lp_file open_own(const char *path, int flags) {
 // Opens it again if the host has closed it.
 static bool regain(lp_file *file, const char *path) {
     if (is_still_ours(file)) return true;
-    if (file->handle < 0 || path[0] == '\0') return fail(EBADF);
+    if (file->handle < 0 || path[0] == '\0') return fail_with(EBADF);
     const lp_file again = identify(open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
     if (again.handle < 0) return false;
     if (memcmp(again.identity, file->identity, sizeof again.identity) != 0) {
         close(again.handle);
-        return fail(ESTALE);
+        return fail_with(ESTALE);
     }
     *file = again;
     return true;
@@ -89,7 +89,7 @@ static bool regain(lp_file *file, const char *path) {
 // Going past the limit on file size raises SIGXFSZ, which would kill the host.
 static bool file_may_reach(uint64_t size) {
     struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur || fail(EFBIG);
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur || fail_with(EFBIG);
 }
 
 // With a negative offset, at the handle's own position.
@@ -108,7 +108,7 @@ bool lp_file_read(int handle, uint64_t offset, void *bytes, size_t count) {
     for (size_t done = 0; done < count;) {
         const ssize_t got =
             pread(handle, (char *)bytes + done, count - done, (off_t)(offset + done));
-        if (got == 0) return fail(EIO);
+        if (got == 0) return fail_with(EIO);
         if (got < 0 && errno != EINTR) return false;
         if (got > 0) done += (size_t)got;
     }
@@ -162,7 +162,7 @@ bool lp_folder_make(const char *path) {
     struct stat status;
     if (mkdir(part.text, 0700) == 0) return true;
     if (errno != EEXIST || lstat(part.text, &status) != 0) return false;
-    if (!S_ISDIR(status.st_mode)) return fail(S_ISLNK(status.st_mode) ? ELOOP : ENOTDIR);
+    if (!S_ISDIR(status.st_mode)) return fail_with(S_ISLNK(status.st_mode) ? ELOOP : ENOTDIR);
     return access(part.text, W_OK | X_OK) == 0;
 }
 
@@ -352,18 +352,18 @@ bool lp_output_open(lp_output *output, const char *path, lp_output_mode mode) {
     output->is_private = !typed;
     output->size = 0;
     output->draft.text[0] = '\0';
-    if (path[0] == '\0') return fail(ENOENT);
+    if (path[0] == '\0') return fail_with(ENOENT);
     if (!lp_path_format(&output->path, "%s", path)) return false;
 
     struct stat status;
     if ((typed ? stat : lstat)(path, &status) != 0)
         return create_draft(output, typed ? 0666 : 0600);
-    if (S_ISDIR(status.st_mode)) return fail(EISDIR);
+    if (S_ISDIR(status.st_mode)) return fail_with(EISDIR);
     if (S_ISREG(status.st_mode)) {
         if (typed && !realpath(path, output->path.text)) return false;
         return create_draft(output, typed ? status.st_mode & 0666 : 0600);
     }
-    if (!typed) return fail(S_ISLNK(status.st_mode) ? ELOOP : EINVAL);
+    if (!typed) return fail_with(S_ISLNK(status.st_mode) ? ELOOP : EINVAL);
     output->file = identify(open(path, O_WRONLY | O_CLOEXEC));
     return output->file.handle >= 0;
 }
@@ -395,7 +395,7 @@ bool lp_output_close(lp_output *output, bool keep) {
     if (keep && closed && lp_output_publish(output)) return true;
     const int error = keep ? errno : earlier_error;
     if (output->draft.text[0] != '\0') unlink(output->draft.text);
-    return fail(error);
+    return fail_with(error);
 }
 
 void lp_print_error(const char *text) {

@@ -11,7 +11,7 @@ typedef struct wide_path {
     wchar_t text[LP_PATH_BYTES];
 } wide_path;
 
-static bool fail(int error) {
+static bool fail_with(int error) {
     errno = error;
     return false;
 }
@@ -20,19 +20,19 @@ static bool fail_as_told(void) {
     switch (GetLastError()) {
     case ERROR_FILE_NOT_FOUND:
     case ERROR_PATH_NOT_FOUND:
-    case ERROR_INVALID_NAME: return fail(ENOENT);
+    case ERROR_INVALID_NAME: return fail_with(ENOENT);
     case ERROR_FILE_EXISTS:
-    case ERROR_ALREADY_EXISTS: return fail(EEXIST);
+    case ERROR_ALREADY_EXISTS: return fail_with(EEXIST);
     case ERROR_ACCESS_DENIED:
-    case ERROR_SHARING_VIOLATION: return fail(EACCES);
-    case ERROR_WRITE_PROTECT: return fail(EROFS);
+    case ERROR_SHARING_VIOLATION: return fail_with(EACCES);
+    case ERROR_WRITE_PROTECT: return fail_with(EROFS);
     case ERROR_DISK_FULL:
-    case ERROR_HANDLE_DISK_FULL: return fail(ENOSPC);
+    case ERROR_HANDLE_DISK_FULL: return fail_with(ENOSPC);
     case ERROR_NOT_ENOUGH_MEMORY:
-    case ERROR_COMMITMENT_LIMIT: return fail(ENOMEM);
-    case ERROR_FILENAME_EXCED_RANGE: return fail(ENAMETOOLONG);
-    case ERROR_NO_UNICODE_TRANSLATION: return fail(EILSEQ);
-    default: return fail(EIO);
+    case ERROR_COMMITMENT_LIMIT: return fail_with(ENOMEM);
+    case ERROR_FILENAME_EXCED_RANGE: return fail_with(ENAMETOOLONG);
+    case ERROR_NO_UNICODE_TRANSLATION: return fail_with(EILSEQ);
+    default: return fail_with(EIO);
     }
 }
 
@@ -43,13 +43,13 @@ static bool widen(wide_path *wide, const char *path) {
 // With forward slashes, which are all that the rest of the library knows.
 bool lp_path_make_absolute(lp_path_text *absolute, const char *path) {
     wide_path given, full;
-    if (path[0] == '\0') return fail(ENOENT);
+    if (path[0] == '\0') return fail_with(ENOENT);
     if (!widen(&given, path)) return false;
     const DWORD length = GetFullPathNameW(given.text, LP_COUNT(full.text), full.text, NULL);
     if (length == 0) return fail_as_told();
     if (length >= LP_COUNT(full.text) ||
         !lp_narrow(absolute->text, sizeof absolute->text, full.text))
-        return fail(ENAMETOOLONG);
+        return fail_with(ENAMETOOLONG);
     for (char *slash = absolute->text; (slash = strchr(slash, '\\'));) *slash = '/';
     return true;
 }
@@ -102,8 +102,8 @@ static bool is_link(const wide_path *path) {
 static bool is_plain_file(const wide_path *path) {
     const DWORD attributes = GetFileAttributesW(path->text);
     if (attributes == INVALID_FILE_ATTRIBUTES) return true;
-    if (is_link(path)) return fail(ELOOP);
-    return !(attributes & FILE_ATTRIBUTE_DIRECTORY) || fail(EISDIR);
+    if (is_link(path)) return fail_with(ELOOP);
+    return !(attributes & FILE_ATTRIBUTE_DIRECTORY) || fail_with(EISDIR);
 }
 
 static lp_file open_plain(const char *path, DWORD access, DWORD creation, DWORD flags) {
@@ -120,7 +120,7 @@ static lp_file open_plain(const char *path, DWORD access, DWORD creation, DWORD 
                          {about.dwVolumeSerialNumber,
                           (uint64_t)about.nFileIndexHigh << 32 | about.nFileIndexLow}};
     CloseHandle(file);
-    return fail(EINVAL), none;
+    return fail_with(EINVAL), none;
 }
 
 int lp_file_open(const char *path) {
@@ -142,11 +142,11 @@ bool lp_file_read(int handle, uint64_t offset, void *bytes, size_t count) {
     for (size_t done = 0; done < count;) {
         OVERLAPPED place = place_at(offset + done);
         DWORD got = 0;
-        if (handle < 0) return fail(EBADF);
+        if (handle < 0) return fail_with(EBADF);
         if (!ReadFile(native(handle), (char *)bytes + done,
                       (DWORD)LP_MIN(count - done, MOST_AT_ONCE), &got, &place) ||
             got == 0)
-            return fail(EIO);
+            return fail_with(EIO);
         done += got;
     }
     return true;
@@ -206,7 +206,7 @@ bool lp_file_rename(const char *from, const char *to) {
     const int error = errno;
     if (has_moved) remove_once_closed(aside.text);
     if (!has_moved) move(aside.text, to);
-    return has_moved || fail(error);
+    return has_moved || fail_with(error);
 }
 
 // A section for writing makes the file longer, and takes its room on the disk at once.
@@ -242,7 +242,8 @@ bool lp_folder_make(const char *path) {
     const DWORD error = GetLastError(), attributes = GetFileAttributesW(part.text);
     SetLastError(error);
     if (attributes == INVALID_FILE_ATTRIBUTES) return fail_as_told();
-    return attributes & FILE_ATTRIBUTE_DIRECTORY ? !is_link(&part) || fail(ELOOP) : fail(ENOTDIR);
+    return attributes & FILE_ATTRIBUTE_DIRECTORY ? !is_link(&part) || fail_with(ELOOP)
+                                                 : fail_with(ENOTDIR);
 }
 
 void lp_folder_visit(const char *folder, const char *prefix,
@@ -312,7 +313,7 @@ void *lp_shared_grow(lp_shared *shared, uint64_t offset, size_t bytes, bool resi
 // Memory cannot be replaced in place, and another thread might take its address in between.
 bool lp_shared_adopt(lp_shared *shared, uint64_t offset, void *memory, size_t bytes) {
     (void)shared, (void)offset, (void)memory, (void)bytes;
-    return fail(ENOSYS);
+    return fail_with(ENOSYS);
 }
 
 bool lp_shared_offer(const lp_shared *shared, const char *address) {
@@ -379,7 +380,7 @@ bool lp_output_close(lp_output *output, bool keep) {
     if (keep && lp_output_publish(output)) return true;
     const int error = errno;
     if (output->draft.text[0] != '\0') remove_once_closed(output->draft.text);
-    return fail(error);
+    return fail_with(error);
 }
 
 void lp_print_error(const char *text) {

@@ -37,8 +37,8 @@ static lp_writer *writer_for_events(void) {
     return NULL;
 }
 
-LP_INLINE void append(lp_writer *writer, uint64_t ticks, lp_event_kind kind, uint32_t site,
-                      uint32_t depth, uint64_t value) {
+LP_INLINE void append_event(lp_writer *writer, uint64_t ticks, lp_event_kind kind, uint32_t site,
+                            uint32_t depth, uint64_t value) {
     const uint64_t order = lp_state_order(LP_PEEK(&writer->shared.scopes.head));
     const uint64_t record[LP_RAW_EVENT_WORDS] = {
         ticks, order << 32 | depth << 24 | (uint32_t)kind << LP_SITE_BITS | site, value};
@@ -50,7 +50,7 @@ LP_NOINLINE static void record_slowly(lp_event_kind kind, lapse_site_ *site, con
     lp_writer *writer = lp_is_on() ? writer_for_events() : NULL;
     if (!writer) return;
     const uint32_t id = site ? lp_site_register(site) : lp_name_register(name);
-    append(writer, lp_clock_ticks(), kind, id, 0, value);
+    append_event(writer, lp_clock_ticks(), kind, id, 0, value);
 }
 
 LP_INLINE void record(lp_event_kind kind, lapse_site_ *site, uint64_t value) {
@@ -59,7 +59,7 @@ LP_INLINE void record(lp_event_kind kind, lapse_site_ *site, uint64_t value) {
     if (LP_UNLIKELY(!writer || id == 0 || !writer->events.next || !lp_clock_is_direct())) {
         record_slowly(kind, site, NULL, value);
     } else {
-        append(writer, lp_counter(), kind, id, 0, value);
+        append_event(writer, lp_counter(), kind, id, 0, value);
     }
 }
 
@@ -81,7 +81,7 @@ void lapse_mark_named(const char *name) {
 
 void lp_record_span(uint32_t site, int64_t begin, int64_t duration) {
     lp_writer *writer = writer_for_events();
-    if (writer) append(writer, (uint64_t)begin, LP_EVENT_SPAN, site, 0, (uint64_t)duration);
+    if (writer) append_event(writer, (uint64_t)begin, LP_EVENT_SPAN, site, 0, (uint64_t)duration);
 }
 
 static uint32_t innermost_site(const lp_writer *writer) {
@@ -95,14 +95,14 @@ lapse_flow lapse_flow_begin(void) {
     const uint64_t thread = LP_PEEK(&writer->owner[LP_OWNER_IDS]) & LP_SITE_MASK;
     const lapse_flow flow =
         (++writer->flows << LP_SITE_BITS | thread) << LP_SITE_BITS | innermost_site(writer);
-    append(writer, lp_clock_ticks(), LP_EVENT_FLOW_BEGIN, lp_flow_site(flow), 0, flow);
+    append_event(writer, lp_clock_ticks(), LP_EVENT_FLOW_BEGIN, lp_flow_site(flow), 0, flow);
     return flow;
 }
 
 void lapse_flow_end(lapse_flow flow) {
     lp_writer *writer = flow != 0 && lp_is_on() ? writer_for_events() : NULL;
     if (writer)
-        append(writer, lp_clock_ticks(), LP_EVENT_FLOW_END, innermost_site(writer), 0, flow);
+        append_event(writer, lp_clock_ticks(), LP_EVENT_FLOW_END, innermost_site(writer), 0, flow);
 }
 
 // Null, and counted, unless the scope is open on this thread.
@@ -135,7 +135,8 @@ void lapse_rename(lapse_scope scope, const char *name) {
 // These two take their scope's begin for a time, which saves reading the clock.
 static void annotate(lp_writer *writer, lp_event_kind kind, uint32_t depth, uint64_t value) {
     const lp_open_slot *open = &writer->shared.open[depth + 1];
-    append(writer, LP_PEEK(&open->begin), kind, LP_PEEK(&open->token) & LP_SITE_MASK, depth, value);
+    append_event(writer, LP_PEEK(&open->begin), kind, LP_PEEK(&open->token) & LP_SITE_MASK, depth,
+                 value);
 }
 
 void lapse_number(lapse_scope scope, double number) {
@@ -170,6 +171,6 @@ void lp_record_fact(lp_fact_kind kind, uint32_t site, int64_t end, uint64_t valu
                     const char *text) {
     lp_writer *writer = writer_for_events();
     if (writer)
-        append(writer, (uint64_t)end, LP_EVENT_FACT, site, kind,
-               text ? append_text(writer, text) : value);
+        append_event(writer, (uint64_t)end, LP_EVENT_FACT, site, kind,
+                     text ? append_text(writer, text) : value);
 }

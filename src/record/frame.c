@@ -111,7 +111,7 @@ void lapse_set_loading(bool is_loading) {
 }
 
 // Tells readers which frame the next scopes are in, without making it look like a whole frame.
-static void resume(lp_stream *stream) {
+static void resume_stream(lp_stream *stream) {
     LP_PUT(&stream->was_paused, true);
     if (!atomic_exchange(&stream->missed_marks, false)) return;
     lp_lock_acquire(&stream->lock);
@@ -126,7 +126,7 @@ static void resume(lp_stream *stream) {
 // Under the switch's lock.
 static void set_switch(lp_recorder *recorder, bool enabled) {
     if (enabled && !LP_GET(&recorder->enabled)) {
-        for (size_t i = 0; i < LP_MAX_STREAMS; i++) resume(&recorder->streams[i]);
+        for (size_t i = 0; i < LP_MAX_STREAMS; i++) resume_stream(&recorder->streams[i]);
     }
     LP_PUT(&recorder->enabled, enabled);
     LP_PUT(&recorder->is_in_control_frame, false);

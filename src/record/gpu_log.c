@@ -5,7 +5,7 @@
 enum { SAMPLES = 16384 };
 
 // Under the log's lock.
-static bool make_sure_of_ring(lp_recorder *recorder) {
+static bool make_sure_of_gpu_ring(lp_recorder *recorder) {
     if (!recorder->gpu_pen.next && lp_writer_enter()) {
         recorder->gpu_pen = lp_process_ring_create(
             recorder, &LP_PEEK(&recorder->arena)->gpu_samples, SAMPLES, LP_GPU_SAMPLE_WORDS);
@@ -18,7 +18,7 @@ void lp_gpu_log(const lp_gpu_sample *samples, size_t count) {
     lp_recorder *recorder = lp_recorder_get();
     if (!recorder) return;
     lp_lock_acquire(&recorder->gpu_lock);
-    if (make_sure_of_ring(recorder)) {
+    if (make_sure_of_gpu_ring(recorder)) {
         lp_ring *ring = &LP_PEEK(&recorder->arena)->gpu_samples;
         for (size_t i = 0; i < count; i++)
             lp_ring_append(ring, &recorder->gpu_pen, &samples[i], LP_GPU_SAMPLE_WORDS);

@@ -175,7 +175,7 @@ static void copy_short_text(char to[LAPSE_SHORT_TEXT], const char *text) {
     if (text) memcpy(to, text, lp_text_length(text, LAPSE_SHORT_TEXT - 1));
 }
 
-static void record(const lp_open_span *open) {
+static void record_span(const lp_open_span *open) {
     const lp_result *result = &open->result;
     const lp_row *row = open->row;
     const int64_t end = open->begin + result->time;
@@ -206,7 +206,7 @@ static void finish(lapse_span span, ending how, const char *reason) {
     open->result.time = time;
     open->result.is_skipped = how == SKIPPED;
     if (how == SKIPPED) copy_short_text(open->result.reason, reason);
-    record(open);
+    record_span(open);
     if (counts && how == COMPLETED) lp_row_add_completion(row->root, &open->result);
     if (is_root && open->cycle == 0) {
         open->cycle = counts ? ++row->cycles_begun : 0;

@@ -141,7 +141,7 @@ void lapse_tree_reset(const char *tree) {
 
 // ---- Listeners ----
 
-static uint32_t place_of(const lp_forest *forest, lp_listener wanted) {
+static uint32_t place_of_listener(const lp_forest *forest, lp_listener wanted) {
     uint32_t at = 0;
     while (at < forest->listener_count &&
            (forest->listeners[at].call != wanted.call || forest->listeners[at].user != wanted.user))
@@ -153,7 +153,7 @@ lapse_result lapse_listener_add(lapse_listener_fn *listener, void *user) {
     if (!listener) return LAPSE_ERR_ARGUMENT;
     lp_forest *forest = lp_forest_lock();
     if (!forest) return LAPSE_ERR_MEMORY;
-    const uint32_t at = place_of(forest, (lp_listener){listener, user});
+    const uint32_t at = place_of_listener(forest, (lp_listener){listener, user});
     if (at == forest->listener_count && at < LP_MAX_LISTENERS)
         forest->listeners[forest->listener_count++] = (lp_listener){listener, user};
     lp_lock_release(&forest->lock);
@@ -163,7 +163,7 @@ lapse_result lapse_listener_add(lapse_listener_fn *listener, void *user) {
 void lapse_listener_remove(lapse_listener_fn *listener, void *user) {
     lp_forest *forest = lp_forest_lock();
     if (!forest) return;
-    const uint32_t at = place_of(forest, (lp_listener){listener, user});
+    const uint32_t at = place_of_listener(forest, (lp_listener){listener, user});
     if (at < forest->listener_count) {
         memmove(&forest->listeners[at], &forest->listeners[at + 1],
                 (--forest->listener_count - at) * sizeof *forest->listeners);
@@ -177,7 +177,7 @@ void lp_forest_unlock_and_notify(lp_forest *forest) {
     const uint32_t count = forest->listener_count;
     for (uint32_t i = 0; i < count; i++) listeners[i] = forest->listeners[i];
     for (uint32_t i = 0; i < count; i++) {
-        if (place_of(forest, listeners[i]) == forest->listener_count) continue;
+        if (place_of_listener(forest, listeners[i]) == forest->listener_count) continue;
         lp_lock_release(&forest->lock);
         listeners[i].call(listeners[i].user);
         lp_lock_acquire(&forest->lock);

@@ -9,6 +9,15 @@
 #include <lapse/read.h>
 #include <lapse/vulkan.h>
 
+// Programs pass these to a shared library that may be newer than they are.
+#if LAPSE_SUPPORTED
+#define KEEPS_ITS_SIZE(type, bytes) typedef char type##_size[sizeof(type) == (bytes) ? 1 : -1]
+KEEPS_ITS_SIZE(lapse_hitch_options, 120);
+KEEPS_ITS_SIZE(lapse_run_options, 48);
+KEEPS_ITS_SIZE(lapse_tree_options, 48);
+KEEPS_ITS_SIZE(lapse_gpu_desc, 224);
+#endif
+
 static int evaluated;
 
 static int draw_calls(void) {
