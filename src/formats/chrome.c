@@ -30,7 +30,9 @@ static uint8_t *put_string(lp_trace *trace, uint8_t *at, const char *text) {
 static uint8_t *put_name(lp_trace *trace, uint8_t *at, uint32_t site) {
     uint32_t *kept_at = &trace->site_notes.items[site];
     if (*kept_at != 0) return lp_put_text(at, (const char *)trace->scratch.items + *kept_at - 1);
-    uint8_t *end = put_string(trace, at, lp_name_utf8(&trace->run->process, site).text);
+    lp_text spare;
+    uint8_t *end =
+        put_string(trace, at, lp_as_utf8(lp_process_text(&trace->run->process, site), &spare));
     const size_t start = trace->scratch.count;
     *end = '\0';
     if (start < UINT32_MAX && lp_bytes_append(&trace->scratch, at, (size_t)(end - at) + 1))

@@ -46,8 +46,9 @@ void lp_json_finish(yajl_gen json) {
 }
 
 void lp_json_put(yajl_gen json, const char *text) {
-    const lp_text valid = lp_valid_utf8(text, strlen(text));
-    yajl_gen_string(json, (const unsigned char *)valid.text, strlen(valid.text));
+    lp_text spare;
+    const char *valid = lp_as_utf8(text, &spare);
+    yajl_gen_string(json, (const unsigned char *)valid, strlen(valid));
 }
 
 void lp_json_text(yajl_gen json, const char *key, const char *text) {

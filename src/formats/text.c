@@ -60,6 +60,14 @@ lp_text lp_name_utf8(const lp_process *process, uint32_t site) {
     return lp_valid_utf8(name, strlen(name));
 }
 
+const char *lp_as_utf8(const char *text, lp_text *spare) {
+    const char *at = text;
+    while ((signed char)*at > 0) at++;
+    if (*at == '\0' && at - text <= LP_MAX_TEXT_BYTES) return text;
+    escape(text, strlen(text), 0, spare->text);
+    return spare->text;
+}
+
 lp_text lp_printable(const char *text) {
     return lp_fitted(text, (int)sizeof(lp_text));
 }

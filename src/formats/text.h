@@ -16,6 +16,9 @@ typedef struct lp_text {
 lp_text lp_valid_utf8(const char *bytes, size_t length);
 lp_text lp_name_utf8(const lp_process *process, uint32_t site);
 
+/// The same without the copy: `text` itself if it is plain ASCII, or else the text of `spare`.
+const char *lp_as_utf8(const char *text, lp_text *spare);
+
 /// For terminals: so does each byte of a control or direction-changing character.
 lp_text lp_printable(const char *text);
 

@@ -287,10 +287,9 @@ static void add_spans(lp_trace *trace) {
             &lanes, trace, lp_process_text(&run->process, span->tree), span->begin, span->end);
         const uint32_t parent =
             span->site != span->tree ? run->process.sites.items[span->site].line : 0;
-        if (i == 0 || span->site != span[-1].site)
-            tree = lp_name_utf8(&run->process, span->tree),
-            around = lp_name_utf8(&run->process, parent);
-        const lp_trace_arg args[] = {{"tree", .text = tree.text}, {"parent", .text = around.text}};
+        const lp_trace_arg args[] = {
+            {"tree", .text = lp_as_utf8(lp_process_text(&run->process, span->tree), &tree)},
+            {"parent", .text = lp_as_utf8(lp_process_text(&run->process, parent), &around)}};
         lp_trace_add_slice(trace, (lp_trace_event){track, span->site, .time = span->begin,
                                                    .end = span->end, .depth = -1, .args = args,
                                                    .arg_count = parent == 0            ? 0
