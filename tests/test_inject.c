@@ -8,6 +8,7 @@
         __VA_ARGS__)
 
 static void use_drivers(void) {
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1); // see support/driver.c
     setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
     setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation", 1);
     setenv("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT", 1);

@@ -2,13 +2,17 @@
 
 // Leak checkers do not look through mapped pages, so an extension that points into the heap is on
 // the heap itself.
+static bool is_on_heap(lp_extension_kind kind) {
+    return kind == LP_EXTENSION_FIBERS || kind == LP_EXTENSION_PROFILE ||
+           kind == LP_EXTENSION_KEEPER;
+}
+
 static void *allocate(lp_extension_kind kind, size_t bytes) {
-    const bool is_on_heap = kind == LP_EXTENSION_PROFILE || kind == LP_EXTENSION_KEEPER;
-    return is_on_heap ? lp_keep_for_ever(lapse_alloc(bytes)) : lp_pages_map(bytes);
+    return is_on_heap(kind) ? lp_keep_for_ever(lapse_alloc(bytes)) : lp_pages_map(bytes);
 }
 
 static void discard(lp_extension_kind kind, void *block, size_t bytes) {
-    if (kind == LP_EXTENSION_PROFILE || kind == LP_EXTENSION_KEEPER) {
+    if (is_on_heap(kind)) {
         lapse_free(block);
     } else {
         lp_pages_unmap(block, bytes);

@@ -16,9 +16,9 @@
 #ifdef __GNUC__
 #define LAPSE_TRACY_SIGNATURE_ __PRETTY_FUNCTION__
 #define LAPSE_TRACY_PRINTF_ __attribute__((format(printf, 3, 4)))
-#define LAPSE_TRACY_MAY_SHADOW_(...)                                                 \
-    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"") \
-        __VA_ARGS__; _Pragma("GCC diagnostic pop")
+#define LAPSE_TRACY_MAY_SHADOW_(...)                                                           \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"") __VA_ARGS__; \
+    _Pragma("GCC diagnostic pop")
 #else
 #define LAPSE_TRACY_SIGNATURE_ __FUNCTION__
 #define LAPSE_TRACY_PRINTF_
@@ -35,7 +35,8 @@ LAPSE_TRACY_PRINTF_ inline void lapse_format_(void (*annotate)(lapse_scope, cons
     lapse_tracy_text_ text;
     va_list arguments;
     va_start(arguments, format);
-    if (vsnprintf(text.bytes, sizeof text.bytes, format, arguments) >= 0) annotate(scope, text.bytes);
+    if (vsnprintf(text.bytes, sizeof text.bytes, format, arguments) >= 0)
+        annotate(scope, text.bytes);
     va_end(arguments);
 }
 
