@@ -28,7 +28,7 @@ static uint32_t name_of(lp_sheet *sheet, const lp_chrome_event *event) {
 }
 
 static uint64_t hash_of(lp_token token) {
-    return lp_name_hash(token.text, token.length);
+    return lp_name_hash(token.text ? token.text : "", token.text ? token.length : 0);
 }
 
 // ---- Where and when ----

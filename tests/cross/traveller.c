@@ -30,8 +30,8 @@ int main(int argc, char **argv) {
     for (int load = 0; load < 20 && strcmp(what, "exit") != 0; load++) {
         void *module = open_module(what);
         if (!module) return 1;
-        ((void (*)(void))(uintptr_t)find_function(
-            module, "plugin_work"))(); // NOLINT(performance-no-int-to-ptr)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): C has no other way from data to a function.
+        ((void (*)(void))(uintptr_t)find_function(module, "plugin_work"))();
         close_module(module);
     }
     return 0;
