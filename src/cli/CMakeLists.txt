@@ -30,7 +30,7 @@ target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zst
                                            lapse_z m)
 
 add_executable(lapse_cli check.c diff.c export.c folder.c inbox.c inject.c input.c main.c options.c
-                         record.c remote.c report.c rules.c server.c session.c view.c)
+                         record.c remote.c report.c rules.c server.c session.c stop.c view.c)
 target_link_libraries(lapse_cli PRIVATE lapse_reading lapse_popt lapse_microhttpd)
 set_target_properties(lapse_cli PROPERTIES OUTPUT_NAME lapse
                                            RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -4,11 +4,11 @@
 #include "cli/inbox.h"
 #include "cli/inject.h"
 #include "cli/session.h"
+#include "cli/stop.h"
 #include "formats/text.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -21,46 +21,17 @@ enum { PAUSE_FOR_LARGE_RINGS_NS = 2000000, PAUSE_FOR_DEFAULT_RINGS_NS = 300000 }
 // For a launcher's child to start recording, and for a program to act on Ctrl-C.
 static const int64_t grace_ns = 3000000000;
 
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-static volatile sig_atomic_t stops_asked, signal_to_pass_on;
-
-static sigset_t inherited_as_ignored;
-
-// A script's background jobs ignore the terminal's signals. One that is sent on purpose must still
-// stop the recording, and so the program gets one that it does not ignore.
-static void on_signal(int number, siginfo_t *info, void *context) {
-    (void)context;
-    const bool is_from_terminal = info->si_code == SI_KERNEL; // and so reached the program too
-    const bool is_ignored = sigismember(&inherited_as_ignored, number) == 1;
-    if (number == SIGCHLD || (is_ignored && (is_from_terminal || number == SIGHUP))) return;
-    stops_asked++;
-    if (!is_from_terminal) signal_to_pass_on = is_ignored ? SIGTERM : number;
-}
-
-// With `for_a_child`, those that are ignored stay so, for it to inherit.
-static void catch_signals(bool for_a_child) {
-    const struct sigaction action = {.sa_sigaction = on_signal,
-                                     .sa_flags = SA_SIGINFO | SA_RESTART};
-    for (size_t i = 0; i < LP_COUNT(stop_signals); i++) {
-        struct sigaction former;
-        sigaction(stop_signals[i], NULL, &former);
-        if (former.sa_handler == SIG_IGN) sigaddset(&inherited_as_ignored, stop_signals[i]);
-        if (former.sa_handler != SIG_IGN || !for_a_child) sigaction(stop_signals[i], &action, NULL);
-    }
-    sigaction(SIGCHLD, &action, NULL); // only to end a pause
-}
-
 static void pause_for(const lp_session *session, int wake_on) {
     ppoll(&(struct pollfd){wake_on, POLLIN, 0}, 1, &(struct timespec){0, session->pause}, NULL);
 }
 
 static int attach(const lp_recording *what) {
     lp_session session;
-    catch_signals(false);
     if (!lp_session_start(&session, what->path, what->file, PAUSE_FOR_DEFAULT_RINGS_NS))
         return LP_EXIT_ERROR;
+    lp_catch_stops();
     const bool is_attached = lp_session_add(&session, what->arena, what->pid);
-    while (lp_session_step(&session) && session.remotes.count > 0 && !stops_asked)
+    while (lp_session_step(&session) && session.remotes.count > 0 && !lp_stops_asked())
         pause_for(&session, -1);
     return lp_session_finish(&session) && is_attached ? LP_EXIT_FINE : LP_EXIT_ERROR;
 }
@@ -93,10 +64,8 @@ static void reap(launch *run) {
 }
 
 // A shell does not pass a signal on, so the programs that it started get it directly.
-static void pass_on_signal(const launch *run) {
-    const int number = signal_to_pass_on;
+static void pass_on_signal(const launch *run, int number) {
     if (number == 0) return;
-    signal_to_pass_on = 0;
     if (!run->has_exited) kill(run->child, number);
     for (size_t i = 0; i < run->session.remotes.count; i++) {
         const int pid = run->session.remotes.items[i]->pid;
@@ -105,10 +74,10 @@ static void pass_on_signal(const launch *run) {
 }
 
 static bool is_over(launch *run) {
-    if (!run->has_descendants || stops_asked > 1) return true;
+    if (!run->has_descendants || lp_stops_asked() > 1) return true;
     const bool is_recording = run->session.remotes.count > 0;
-    if (stops_asked && run->has_exited && !is_recording) return true;
-    if (!stops_asked && (!run->has_exited || is_recording)) {
+    if (lp_stops_asked() && run->has_exited && !is_recording) return true;
+    if (!lp_stops_asked() && (!run->has_exited || is_recording)) {
         run->deadline = 0;
         return false;
     }
@@ -121,43 +90,52 @@ static void follow(launch *run) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    catch_signals(false);
     signal(SIGPIPE, SIG_IGN);
     do {
         pause_for(&run->session, run->inbox.listener);
+        // Taken first, so that it reaches every program that had begun to record when it came.
+        const int number = lp_take_signal_to_pass_on();
         reap(run);
         take_new_arenas(run);
-        pass_on_signal(run);
+        pass_on_signal(run, number);
     } while (lp_session_step(&run->session) && !is_over(run));
 }
 
 // The capture is complete by now, so further signals are only the program's business.
 static int wait_for_status(launch *run) {
-    for (reap(run); !run->has_exited && stops_asked < 2; reap(run)) {
-        pass_on_signal(run);
+    for (reap(run); !run->has_exited && lp_stops_asked() < 2; reap(run)) {
+        pass_on_signal(run, lp_take_signal_to_pass_on());
         usleep(10000);
     }
     if (!run->has_exited) return 128 + SIGINT;
-    if (WIFSIGNALED(run->status) && !stops_asked)
+    if (WIFSIGNALED(run->status) && !lp_stops_asked())
         lp_say("the command was ended by a signal: %s", strsignal(WTERMSIG(run->status)));
     return WIFSIGNALED(run->status) ? 128 + WTERMSIG(run->status) : WEXITSTATUS(run->status);
+}
+
+static bool spawn(launch *run, const char **command) {
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setsigmask(&attributes, lp_hold_stops());
+    signal(SIGCHLD, SIG_DFL);         // while it is ignored, a child leaves no status
+    prctl(PR_SET_CHILD_SUBREAPER, 1); // to know whether a launcher left anything running
+    const int error =
+        posix_spawnp(&run->child, command[0], NULL, &attributes, (char *const *)command, environ);
+    posix_spawnattr_destroy(&attributes);
+    lp_catch_stops();
+    return error == 0 ||
+           lp_say("cannot run %s: %s", lp_printable(command[0]).text, strerror(error));
 }
 
 static int run_command(const lp_recording *what) {
     const char **command = what->command;
     launch run = {0};
-    catch_signals(true);
     if (!lp_session_start(&run.session, what->path, what->file, PAUSE_FOR_LARGE_RINGS_NS))
         return LP_EXIT_ERROR;
-    bool has_started = lp_inbox_open(&run.inbox);
-    if (has_started) {
-        if (!what->leaves_graphics_alone) lp_inject_into_children();
-        prctl(PR_SET_CHILD_SUBREAPER, 1); // to know whether a launcher left anything running
-        const int error =
-            posix_spawnp(&run.child, command[0], NULL, NULL, (char *const *)command, environ);
-        has_started = error == 0 ||
-                      lp_say("cannot run %s: %s", lp_printable(command[0]).text, strerror(error));
-    }
+    lp_hold_stops();
+    if (!what->leaves_graphics_alone) lp_inject_into_children();
+    const bool has_started = lp_inbox_open(&run.inbox) && spawn(&run, command);
     if (has_started) follow(&run);
     lp_inbox_close(&run.inbox);
     const bool is_written = lp_session_finish(&run.session);

@@ -7,6 +7,7 @@
 #include "cli/record.h"
 #include "cli/remote.h"
 #include "cli/server.h"
+#include "cli/stop.h"
 #include "formats/text.h"
 
 #include <errno.h>
@@ -51,6 +52,7 @@ static bool start_recorder(view_job *job, const char **command) {
     if (!command &&
         (!lp_parse_pid(job->input.pid, &what.pid) || (what.arena = lp_remote_find(what.pid)) < 0))
         return false;
+    lp_hold_stops();
     if (what.file < 0 || pipe2(ends, O_CLOEXEC) != 0 || (job->recorder = fork()) < 0)
         return lp_say("cannot start to record: %s. TMPDIR must be a folder to write in.",
                       strerror(errno));
@@ -152,6 +154,7 @@ static bool run_view(view_job *job, const char **command) {
     sigaction(SIGINT, &action, NULL), sigaction(SIGTERM, &action, NULL);
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
+    lp_release_stops();
     bool is_fine = lp_server_start(&job->server, (unsigned)job->port);
     if (is_fine) {
         printf("http://127.0.0.1:%u/%s/\n", job->server.port, job->server.token);
