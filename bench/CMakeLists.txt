@@ -47,7 +47,7 @@ foreach(api opengl vulkan)
 endforeach()
 
 if(TARGET opengl_renderer AND TARGET vulkan_renderer)
-  add_probe(draw draw_probe.c vulkan_renderer ${LAPSE_GLESv2_LIBRARY})
+  add_probe(draw draw_probe.c vulkan_renderer ${LAPSE_EGL_LIBRARY} ${LAPSE_GLESv2_LIBRARY})
 endif()
 
 lapse_find_lua(lua5.1 lua5.1 liblua5.1-0-dev)

@@ -4,6 +4,7 @@
 #include "measure.h"
 #include "vulkan/scene.h"
 
+#include <EGL/egl.h>
 #include <GLES3/gl3.h>
 #include <stdio.h>
 #include <string.h>
@@ -40,6 +41,8 @@ int main(int argc, char **argv) {
         if (!device_open(&vk, 0)) return 1;
         scene_create(&work, &vk);
         commands = device_make_commands(&vk, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
+    } else {
+        eglMakeCurrent(NULL, NULL, NULL, NULL); // which is when injection hooks the draws
     }
     double times[ROUNDS];
     for (int round = 0; round < ROUNDS; round++)

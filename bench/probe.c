@@ -136,7 +136,7 @@ static double first_ring(void) {
 // From just before exec to the end of the first scope and frame mark.
 static double start_up(void) {
     const char *launched = getenv("BENCH_LAUNCHED_NS");
-#ifdef BENCH_LAPSE
+#ifdef LAPSE_LAPSE_H
     lapse_set_capacity(1); // the first ring has a row of its own
 #endif
     { SCOPE("first"); }

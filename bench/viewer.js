@@ -61,7 +61,7 @@ async function measure(browser, shape, count) {
     const from = run.begin + random() * (run.end - run.begin - length);
     return { from, to: from + length };
   };
-  const zooms = await medianAndWorst((round) => viewer.ask('timeline', { ...anyRange(round), columns: 1500, groups: 30 }));
+  const zooms = await medianAndWorst((round) => viewer.ask('timeline', { ...anyRange(round), columns: 1500, groups: 30, depth: 40 }));
   const ranges = await medianAndWorst((round) => viewer.ask('range', anyRange(round)));
   const frames = await medianAndWorst(() => {
     const frame = Math.ceil(random() * run.frames.count);

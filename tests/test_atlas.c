@@ -2,6 +2,8 @@
 
 #include "support/support.h"
 
+#include "analyze/name_pool.h"
+#include "capture/writer.h"
 #include "formats/report.h"
 #include "viewer/viewer.h"
 
@@ -127,4 +129,54 @@ TEST(eras_add_up_to_any_range) {
     close(file);
 }
 
-RUN_TESTS(CASE(eras_add_up_to_any_range))
+enum { BUSY_THREADS = 100, SCOPES_A_TURN = 50 };
+
+static bool count_edges(void *count, const lp_batch *batch) {
+    *(size_t *)count += batch->edge_count;
+    return true;
+}
+
+static void write_many_threads(lp_name_pool *names, int64_t turns) {
+    lp_output output = {0};
+    assert_true(lp_output_open(&output, "run", LP_OUTPUT_TYPED));
+    lp_process_writer writer = {lp_block_writer_create(&output), .process = &names->process};
+    const lp_sink sink = lp_process_writer_sink(&writer);
+    const uint32_t site = lp_name_pool_add(names, lp_token_of("job"));
+    uint32_t edges[2 * SCOPES_A_TURN];
+    int64_t times[COUNT(edges)];
+    for (int64_t turn = 1; turn <= turns; turn++) {
+        for (size_t i = 0; i < COUNT(edges); i++)
+            edges[i] = i % 2 ? LP_EDGE_END : site, times[i] = turn * MS + (int64_t)i;
+        names->process.end = (turn + 1) * MS;
+        for (uint32_t thread = 1; thread <= BUSY_THREADS; thread++)
+            assert_true(sink.timeline(sink.self, &(lp_batch){{.id = thread},
+                                                             .edges = edges,
+                                                             .times = times,
+                                                             .edge_count = COUNT(edges)}));
+    }
+    assert_true(lp_process_writer_flush(&writer));
+    assert_true(lp_output_close(&output, lp_block_writer_finish(writer.blocks) == LAPSE_OK));
+    lp_process_writer_release(&writer);
+}
+
+TEST(a_moment_of_many_threads_needs_little_reading) {
+    enum { TURNS = 300 };
+    lp_name_pool names = {0};
+    lp_name_pool_start(&names);
+    names.process.clock = LP_CLOCK_INJECTED, names.process.time_unit = 1;
+    write_many_threads(&names, TURNS);
+    assert_number(report("run"), "scopes.job.calls", TURNS * BUSY_THREADS * SCOPES_A_TURN);
+
+    lp_capture capture = {0};
+    const int file = open("run", O_RDONLY);
+    size_t edges = 0;
+    assert_true(lp_capture_open(&capture, file, (uint64_t)lseek(file, 0, SEEK_END)) &&
+                lp_capture_read(&capture, 0, &names.process, 130 * MS, 130 * MS + 1,
+                                &(lp_sink){&edges, .timeline = count_edges}));
+    assert_in_range(edges, 2 * BUSY_THREADS * SCOPES_A_TURN, 600000);
+    lp_capture_release(&capture);
+    lp_name_pool_release(&names);
+    close(file);
+}
+
+RUN_TESTS(CASE(eras_add_up_to_any_range), CASE(a_moment_of_many_threads_needs_little_reading))

@@ -41,11 +41,16 @@ const redraw = redrawing(canvas, () => {
 });
 
 const isInSight = (/** @type {Block} */ block) => block.bottom > scroller.scrollTop && block.top < scroller.scrollTop + canvas.clientHeight;
-const lacksBars = () => blocks.some((block) => isInSight(block) && !block.group.strips[0]?.bars);
+const stripsInSight = () => blocks.filter(isInSight).flatMap((block) => block.strips).filter(({ top }) => top < scroller.scrollTop + canvas.clientHeight);
+const lacksBars = () => stripsInSight().some(({ strip }) => !strip.bars);
 
-/** The first and how many, with one to spare at each end. */
-function groupsInSight() {
-  return [Math.max(blocks.findIndex(isInSight) - 1, 0), Math.max(blocks.filter(isInSight).length + 2, 4)];
+/** What needs bars, with a group to spare at each end, and a few levels. */
+function partInSight() {
+  return {
+    group: Math.max(blocks.findIndex(isInSight) - 1, 0),
+    groups: Math.max(blocks.filter(isInSight).length + 2, 4),
+    depth: Math.max(Math.ceil(canvas.clientHeight / ROW), ...stripsInSight().map(({ strip }) => strip.depth ?? 0)) + 8,
+  };
 }
 
 function arrange() {
@@ -61,10 +66,10 @@ function arrange() {
 const load = oneAtATime(async () => {
   const { from, to } = view();
   const [start, end] = [Math.max(from - MARGIN * (to - from), state.run?.begin ?? 0), Math.min(to + MARGIN * (to - from), state.run?.end ?? 0)];
-  const [group, groups] = groupsInSight();
-  timeline = await ask('timeline', { from: start, to: end, columns: Math.ceil(((end - start) / (to - from)) * canvas.clientWidth), group, groups });
+  const part = partInSight();
+  timeline = await ask('timeline', { from: start, to: end, columns: Math.ceil(((end - start) / (to - from)) * canvas.clientWidth), ...part });
   arrange();
-  if (lacksBars() && String(groupsInSight()) !== String([group, groups])) load();
+  if (lacksBars() && JSON.stringify(partInSight()) !== JSON.stringify(part)) load();
 });
 
 /** @param {MouseEvent} event */

@@ -71,7 +71,7 @@
 /**
  * Bars are flat. Each has its begin less the one before, its length, and how many it stands for. A counter's then has
  * its low and high. Any other has an index into `names`, its lane, its busy time (for one alone, whether it is still
- * open), and an index into `notes` plus one. Only the groups that were asked for have bars.
+ * open), and an index into `notes` plus one. Only the groups and depths that were asked for have bars.
  * @typedef {{kind: 'losses' | 'marks' | 'scopes' | 'gpu' | 'submissions' | 'spans' | 'counter', depth?: number, rows: number, bars?: number[]}} Strip
  */
 

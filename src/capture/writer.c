@@ -7,6 +7,7 @@ enum {
     MARKS_PER_BLOCK = 1 << 12,
     NAMES_PER_BLOCK = 1 << 12,
     SAMPLES_PER_BLOCK = 1 << 12,
+    MAX_PENDING_EDGES = 1 << 19,  // of all threads: a viewer decodes that many to show any moment
     MAX_PENDING_BYTES = 12 << 20, // past which a new thread makes room; each takes 5 KiB or more
 };
 
@@ -122,8 +123,25 @@ static bool take_gpu_samples(void *self, const lp_gpu_batch *batch) {
 // ---- Timelines ----
 
 static bool write_timeline(lp_process_writer *writer, lp_timeline_encoder *encoder) {
+    writer->pending_edges -= encoder->edge_count;
     return write_all_frames(writer) &&
            write_sections(writer, lp_timeline_finish(encoder), &encoder->sections);
+}
+
+static bool start_next_block(lp_process_writer *writer, lp_timeline_encoder *encoder) {
+    if (!write_timeline(writer, encoder)) return false;
+    lp_timeline_start(encoder);
+    return true;
+}
+
+// With many busy threads, full blocks would each cover a long time.
+static bool keep_blocks_brief(lp_process_writer *writer) {
+    if (writer->pending_edges <= MAX_PENDING_EDGES) return true;
+    for (size_t i = 0; i < writer->threads.count; i++) {
+        lp_timeline_encoder *encoder = writer->threads.items[i];
+        if (encoder->edge_count > 0 && !start_next_block(writer, encoder)) return false;
+    }
+    return true;
 }
 
 static void release_threads(lp_process_writer *writer) {
@@ -133,7 +151,7 @@ static void release_threads(lp_process_writer *writer) {
     }
     LP_RELEASE(&writer->threads);
     lp_map_release(&writer->thread_places);
-    writer->pending_bytes = 0;
+    writer->pending_bytes = writer->pending_edges = 0;
 }
 
 static bool write_all_timelines(lp_process_writer *writer) {
@@ -173,16 +191,16 @@ static lp_timeline_encoder *encoder_for(lp_process_writer *writer, const lp_batc
 
 static bool take_timeline(void *self, const lp_batch *batch) {
     lp_process_writer *writer = self;
+    if (!keep_blocks_brief(writer)) return false;
     lp_timeline_encoder *encoder = encoder_for(writer, batch);
     if (!encoder) return out_of_memory(writer);
     encoder->thread = batch->thread;
     const size_t bytes_before = memory_of(encoder);
 
     for (size_t edge = 0, event = 0; edge < batch->edge_count || event < batch->event_count;) {
-        if (encoder->edge_count == EDGES_PER_BLOCK || encoder->event_count == EVENTS_PER_BLOCK) {
-            if (!write_timeline(writer, encoder)) return false;
-            lp_timeline_start(encoder);
-        }
+        const bool is_full =
+            encoder->edge_count == EDGES_PER_BLOCK || encoder->event_count == EVENTS_PER_BLOCK;
+        if (is_full && !start_next_block(writer, encoder)) return false;
         size_t stop = LP_MIN(batch->edge_count, edge + EDGES_PER_BLOCK - encoder->edge_count);
         for (; event < batch->event_count && batch->events[event].position <= stop; event++) {
             const uint32_t position = batch->events[event].position;
@@ -197,6 +215,7 @@ static bool take_timeline(void *self, const lp_batch *batch) {
         if (stop > edge)
             lp_timeline_add_edges(encoder, batch->edges + edge, batch->times + edge, stop - edge);
         if (encoder->sections.has_failed) return out_of_memory(writer);
+        writer->pending_edges += stop - edge;
         edge = stop;
     }
     writer->pending_bytes += memory_of(encoder) - bytes_before;

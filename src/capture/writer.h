@@ -29,6 +29,7 @@ typedef struct lp_process_writer {
     LP_ARRAY(lp_timeline_encoder *) threads;
     lp_map thread_places; ///< From a thread's id to its place in `threads`, plus one.
     size_t pending_bytes; ///< The memory of `threads`.
+    size_t pending_edges;
 } lp_process_writer;
 
 lp_sink lp_process_writer_sink(lp_process_writer *writer);

@@ -113,11 +113,12 @@ LP_INLINE bool end_call(lp_sketch *sketch, walk *at, int64_t end, bool is_whole,
                                         bucket_of(LP_MAX(end - call->begin, 0))),
                         1))
         return false;
-    if (!sketch->draws || depth >= sketch->max_depth) return true;
+    if (!sketch->draws) return true;
     if (LP_UNLIKELY(at->strips[depth] == 0) &&
         !(at->strips[depth] =
               find_strip(sketch, LP_STRIP_SCOPES, at->thread.id, depth, at->thread.name)))
         return false;
+    if (depth >= sketch->max_depth) return true;
     lp_bar bar = bar_of(LP_MIN(call->begin, end), end, call->site);
     bar.note = call->note;
     bar.is_open = is_open;
@@ -290,7 +291,10 @@ bool lp_sketch_absorb(lp_sketch *sketch, const lp_sketch *part) {
         const lp_strip *strip = &part->strips.items[i];
         const uint32_t place =
             find_strip(sketch, strip->kind, strip->owner, strip->level, strip->thread);
-        if (!place || !add_bars(&sketch->strips.items[place - 1].bars, strip, sketch->resolution))
+        if (!place) return false;
+        if (!lp_sketch_has_bars(sketch, strip)) continue;
+        sketch->lacks_depth |= !lp_sketch_has_bars(part, strip);
+        if (!add_bars(&sketch->strips.items[place - 1].bars, strip, sketch->resolution))
             return false;
     }
     for (size_t i = 0;

@@ -57,7 +57,7 @@ typedef struct lp_sketch {
     int64_t from, to;
     int64_t resolution;    ///< Zero merges nothing.
     const uint8_t *wanted; ///< By site. Null takes all.
-    uint32_t max_depth;    ///< Of scopes to draw.
+    uint32_t max_depth;    ///< Deeper scopes get their strips, but no bars.
     bool draws, counts_durations, takes_notes;
     bool takes_earlier; ///< Also the last value before `from` of each counter that it comes across.
     bool takes_open;    ///< Also what began by `to` and ends later.
@@ -66,8 +66,13 @@ typedef struct lp_sketch {
     lp_map places;
     lp_bytes notes;
     lp_map durations; ///< How many calls, by lp_duration_key.
+    bool lacks_depth; ///< It has absorbed one that left out bars which it would have.
     struct lp_walk *walk;
 } lp_sketch;
+
+LP_INLINE bool lp_sketch_has_bars(const lp_sketch *sketch, const lp_strip *strip) {
+    return strip->kind != LP_STRIP_SCOPES || strip->level < sketch->max_depth;
+}
 
 // Those that return false have run out of memory.
 

@@ -168,7 +168,9 @@ static void write_group(painter *self, const lp_strip *first, const lp_strip *en
         yajl_gen_map_open(json);
         lp_json_text(json, "kind", kinds[strip->kind]);
         if (strip->kind == LP_STRIP_SCOPES) lp_json_count(json, "depth", strip->level);
-        lp_json_count(json, "rows", write_bars(self, strip, is_wanted));
+        lp_json_count(
+            json, "rows",
+            write_bars(self, strip, is_wanted && lp_sketch_has_bars(&self->sketch, strip)));
         yajl_gen_map_close(json);
     }
     yajl_gen_array_close(json);
@@ -243,13 +245,14 @@ bool lp_answer_timeline(const lp_asking *asking) {
         &atlas->run.process,
         .resolution =
             LP_MAX(length, 0) / lp_asked_number(asking, "columns", 1000, 1, MAX_COLUMNS) + 1,
-        .max_depth = LP_MAX_DEPTH, .draws = true, .takes_notes = true};
+        .max_depth = (uint32_t)lp_asked_number(asking, "depth", LP_MAX_DEPTH, 1, LP_MAX_DEPTH),
+        .draws = true, .takes_notes = true};
     const bool is_fine = sketch_range(&self);
     if (is_fine) {
         write_groups(&self);
         write_texts(&self);
         write_frames(&self);
-        lp_json_flag(asking->json, "is_whole", self.bars_left > 0);
+        lp_json_flag(asking->json, "is_whole", self.bars_left > 0 && !self.sketch.lacks_depth);
     }
     lp_sketch_release(&self.sketch);
     lp_map_release(&self.name_places);

@@ -20,6 +20,13 @@ static void spend(const char *name, int64_t time, const char *text) {
     lapse_end(scope);
 }
 
+static void spend_deep_down(int64_t time) {
+    lapse_scope levels[120];
+    for (int i = 0; i < 120; i++) levels[i] = lapse_begin_named("level");
+    spend("bottom", time, NULL);
+    for (int i = 120; i-- > 0;) lapse_end(levels[i]);
+}
+
 static void play_frame(int frame) {
     static const char hostile[] =
         "</script><img src=x onerror=\"window.wasRun=1\"><!--\xff\xe2\x80\xae\n";
@@ -32,6 +39,7 @@ static void play_frame(int frame) {
     if (frame == 150) spend("load", 60 * ms, "harbour.pak");
     if (frame == 400) spend(hostile, 30 * ms, hostile);
     if (frame == 500) spend("needle", ms / 1000, NULL);
+    if (frame == 550) spend_deep_down(ms);
     lapse_thread_name(hostile), lapse_label(hostile, hostile), lapse_counter_named(hostile, frame),
         lapse_mark_named(hostile);
     LAPSE_GUARD(lapse_begin_owner(hostile, "<u>"));

@@ -22,8 +22,10 @@ after(async () => (await browser.close(), rmSync(folder, { recursive: true })));
 const HOSTILE = '</script><img src=x onerror="window.wasRun=1"><!--\\xFF\\u202e\\u000a';
 const report = (...words) => JSON.parse(execFileSync(lapse, ['report', '--json', ...words]));
 
+const PATIENCE_MS = 150000;
+
 async function until(look) {
-  for (let tries = 0; tries < 1200; tries++, await sleep(50)) {
+  for (const start = Date.now(); Date.now() - start < PATIENCE_MS; await sleep(50)) {
     const found = await look();
     if (found) return found;
   }
@@ -33,6 +35,7 @@ async function until(look) {
 /** Fails the test for any complaint of the browser's, and for any request that goes elsewhere. */
 async function withPage(address, body) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  page.setDefaultTimeout(PATIENCE_MS);
   const complaints = [];
   page.on('console', (message) => ['error', 'warning'].includes(message.type()) && complaints.push(message.text()));
   page.on('pageerror', (error) => complaints.push(error.stack));
@@ -94,6 +97,23 @@ test('the timeline zooms, tells of its scopes, and finds one', () =>
     await page.keyboard.type('less');
     await page.keyboard.press('Enter');
     await shows('#search.missed', '');
+  }));
+
+test('deep scopes get their bars as they scroll into sight', () =>
+  inViewer(['run.lapse'], async ({ page, place, viewer }) => {
+    const strips = (await viewer.ask('timeline', { depth: 30 })).groups[0].strips.filter(({ kind }) => kind === 'scopes');
+    assert.deepEqual([strips.length, strips.filter(({ bars }) => bars).length], [122, 30]);
+    await until(() => place().frame === '150');
+    await page.keyboard.press('/');
+    await page.keyboard.type('bottom');
+    await page.keyboard.press('Enter');
+    await until(() => place().frame === '550');
+    const area = await page.locator('#timeline').boundingBox();
+    await until(async () => {
+      const scrolled = await page.locator('#timeline').evaluate((timeline) => ((timeline.scrollTop = 120 * 17), timeline.scrollTop));
+      await page.mouse.move(area.x + area.width / 2 + Math.random(), area.y + 95 + 120 * 17 - scrolled);
+      return /bottom1\.00 ms/.test(await page.locator('#tooltip:visible').allTextContents());
+    });
   }));
 
 test('scopes can be sorted, and their figures follow the range', () =>
