@@ -73,6 +73,16 @@ static int64_t time_in_bars(const lp_sketch *sketch, uint64_t *count) {
     return (int64_t)time;
 }
 
+// Far more than so little work would get, and cutting frames.
+static void build_many_eras(lp_atlas *atlas) {
+    atlas->plans.count = atlas->era_work = 0;
+    for (int64_t part = 40; part > 0; part--)
+        assert_true(LP_PUSH(&atlas->plans,
+                            (lp_plan){atlas->begin + (atlas->end - atlas->begin) * part / 40, 1}));
+    while (atlas->plans.count > 0) assert_true(lp_atlas_build_next(atlas));
+    assert_int_equal(atlas->eras.count, 40);
+}
+
 TEST(eras_add_up_to_any_range) {
     record_at_random();
     lp_capture capture = {0};
@@ -82,13 +92,7 @@ TEST(eras_add_up_to_any_range) {
     lp_atlas atlas = {.run.capture = &capture};
     assert_true(lp_atlas_open(&atlas, NULL, NULL));
 
-    // Far more than so little work would get, and cutting frames.
-    atlas.plans.count = atlas.era_work = 0;
-    for (int64_t part = 40; part > 0; part--)
-        assert_true(LP_PUSH(&atlas.plans,
-                            (lp_plan){atlas.begin + (atlas.end - atlas.begin) * part / 40, 1}));
-    while (atlas.plans.count > 0) assert_true(lp_atlas_build_next(&atlas));
-    assert_int_equal(atlas.eras.count, 40);
+    build_many_eras(&atlas);
 
     for (int round = 0; round < 30; round++) {
         const int64_t step = (atlas.end - atlas.begin) / 1000,
@@ -125,6 +129,62 @@ TEST(eras_add_up_to_any_range) {
     assert_true(lp_sketch_bytes(&coarse) < lp_sketch_bytes(&exact) / 10);
     lp_sketch_release(&exact), lp_sketch_release(&coarse);
     lp_atlas_release(&atlas);
+    lp_capture_release(&capture);
+    close(file);
+}
+
+static const char *find_parameter(void *pairs, const char *key) {
+    for (const char **at = pairs; *at; at += 2) {
+        if (strcmp(at[0], key) == 0) return at[1];
+    }
+    return NULL;
+}
+
+static json ask(lp_viewer *viewer, const char *question, const char **pairs) {
+    FILE *out = fopen("answer", "w");
+    assert_int_equal(
+        lp_viewer_answer(viewer, (lp_question){question, find_parameter, (void *)pairs}, out),
+        LP_ANSWERED);
+    fclose(out);
+    return parse_json(read_file("answer").bytes);
+}
+
+TEST(a_counter_holds_its_last_value_however_long_ago_it_was_set) {
+    enum { FRAMES = 600 };
+    uint32_t held[FRAMES + 1] = {0};
+    use_fake_clock();
+    seed_random(3);
+    assert_ok(lapse_keep_run("run", NULL));
+    for (uint64_t frame = lapse_frame(); frame <= FRAMES; frame = lapse_frame()) {
+        held[frame] = held[frame - 1];
+        if (frame == 1 || random_below(40) == 0) {
+            LAPSE_COUNTER("level", 1000);
+            LAPSE_COUNTER("level", held[frame] = 1 + random_below(99));
+        }
+        spend("work", MS);
+        if (frame % 2 == 0) lapse_keep_flush();
+    }
+    assert_ok(lapse_keep_run(NULL, NULL));
+
+    lp_capture capture = {0};
+    const int file = open("run", O_RDONLY);
+    assert_true(lp_capture_open(&capture, file, (uint64_t)lseek(file, 0, SEEK_END)));
+    lp_viewer viewer = {.capture = &capture};
+    ask(&viewer, "run", WORDS(NULL));
+    build_many_eras(viewer.atlas);
+    for (uint32_t frame = 1; frame < FRAMES; frame += 7) {
+        char from[32], to[32];
+        snprintf(from, sizeof from, "%u.4e6", frame - 1),
+            snprintf(to, sizeof to, "%u.6e6", frame - 1);
+        json bars =
+            find(ask(&viewer, "timeline", WORDS("from", from, "to", to)), "groups.level.strips.0");
+        assert_int_equal(length_at(bars, "bars"), 6);
+        assert_number(bars, "bars.5", held[frame]);
+    }
+    json merged = find(ask(&viewer, "timeline", WORDS("columns", "1")), "groups.level.strips.0");
+    assert_number(merged, "bars.4", 1000);
+    assert_number(merged, "bars.5", held[FRAMES]);
+    lp_viewer_release(&viewer);
     lp_capture_release(&capture);
     close(file);
 }
@@ -179,4 +239,6 @@ TEST(a_moment_of_many_threads_needs_little_reading) {
     close(file);
 }
 
-RUN_TESTS(CASE(eras_add_up_to_any_range), CASE(a_moment_of_many_threads_needs_little_reading))
+RUN_TESTS(CASE(eras_add_up_to_any_range),
+          CASE(a_counter_holds_its_last_value_however_long_ago_it_was_set),
+          CASE(a_moment_of_many_threads_needs_little_reading))

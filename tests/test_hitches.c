@@ -76,6 +76,13 @@ TEST(slower_calls_more_calls_and_no_scope_are_told_apart) {
     assert_number(all, "hitches.1.causes.0.usual_calls", 10);
     assert_text(all, "hitches.2.causes.0.name", "(outside any scope)");
     assert_number(all, "hitches.2.causes.0.excess_ms", 10);
+
+    // The frames that it is compared with are then outside the range.
+    for (size_t i = 0; i < 3; i++) {
+        json hitch = find(all, "hitches")->u.array.values[i];
+        const char *number = find(hitch, "frame")->u.number.r;
+        assert_same_json(hitch, find(report("run.lapse", "--frame", number), "frame"), "");
+    }
 }
 
 TEST(frames_without_any_scope_blame_the_time_outside) {

@@ -65,6 +65,10 @@ TEST(it_shows_the_profile_and_holds_a_slow_frame) {
     assert_has(screen(overlay), " load                              76ms");
     play(overlay, 60, "draw", 6 * MS);
     assert_null(strstr(screen(overlay), "load"));
+
+    play(overlay, 1, "load", 76 * MS), play(overlay, 1, "link", 96 * MS);
+    play(overlay, 1, "load", 86 * MS), play(overlay, 9, "draw", 6 * MS);
+    assert_has(screen(overlay), "A slow frame: 100ms");
     lapse_overlay_destroy(overlay);
 }
 

@@ -100,5 +100,10 @@ export function table(columns, rows, { classOf, onClick, sort, onSort, limit = 5
     return line;
   });
   const caption = rows.length > limit && element('tr', 'stale', element('td', 'text', `and ${rows.length - limit} more`));
-  return element('table', '', element('thead', '', element('tr', '', ...heads)), element('tbody', '', ...lines, caption));
+  const body = element('tbody', '', ...lines, caption);
+  body.addEventListener('pointerover', ({ target }) => {
+    const cell = /** @type {Element} */ (target).closest('td');
+    if (cell) cell.title = cell.scrollWidth > cell.clientWidth ? (cell.textContent ?? '') : '';
+  });
+  return element('table', '', element('thead', '', element('tr', '', ...heads)), body);
 }

@@ -9,8 +9,6 @@ import { state, watch } from './state.js';
 /** @import {Child} from './dom.js' */
 /** @import {Cause, Explanation} from './types.js' */
 
-const CAUSES_LISTED = 30;
-
 /** @type {Map<number, string>} */
 const mainCauses = new Map();
 
@@ -83,7 +81,8 @@ function remember({ frame, main_cause: cause }) {
 
 // One at a time and last, since each has to read the frames before it.
 const findCauses = oneAtATime(async () => {
-  for (const { frame } of state.run?.hitches.slice(0, CAUSES_LISTED) ?? []) {
+  const inSight = [...byId('hitches').querySelectorAll('tbody tr')].filter((row) => row.getBoundingClientRect().top < innerHeight + 200).length;
+  for (const { frame } of state.run?.hitches.slice(0, isSaved ? undefined : inSight) ?? []) {
     if (mainCauses.has(frame) || (isSaved && !savedFrames.includes(frame))) continue;
     if (!isSaved) await new Promise((resolve) => setTimeout(resolve, 30));
     remember(await ask('explanation', { frame }));
@@ -100,6 +99,7 @@ export function startExplanation() {
     listHitches();
   });
   watch(['frame'], load);
+  byId('hitches').parentElement?.addEventListener('scroll', findCauses, { capture: true });
   watch(['run'], () => {
     if (state.frame === undefined) load();
     listHitches();

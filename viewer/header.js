@@ -34,15 +34,27 @@ function showChoices(id, choices, chosen) {
 }
 
 /** @param {Run} run */
-function noticeOf({ saved, cut, dropped, state: kind, frames }) {
-  /** @type {Record<string, string>} */
-  const reasons = {
-    crash: `The program ended without exiting${frames.open ? `, in frame ${frames.open.frame}` : ''}. Losses lists what each thread was inside.`,
-    hang: `Saved for a hang in frame ${saved?.frame}. Losses lists what each thread was inside.`,
-    trigger: `Saved for a trigger${saved?.reason ? `: ${saved.reason}` : '.'}`,
-    black_box_copy: 'This is a copy of a black box. What followed is no longer on this machine.',
-  };
-  return (dropped ? '' : reasons[saved?.for ?? '']) ?? (cut && kind !== 'live' ? 'The file was cut short.' : '');
+function troubleOf({ inside, signal, saved, frames }) {
+  if (!inside) return undefined;
+  const where = `${inside.length > 0 ? `, inside ${inside.join(' > ')}` : ''}. Losses lists the open scopes of each thread.`;
+  const inFrame = frames.open ? `, in frame ${frames.open.frame}` : '';
+  if (saved?.for === 'hang') return `Saved for a hang in frame ${saved.frame}${where}`;
+  if (saved?.for === 'crash') return `The program ended without exiting${inFrame}${where}`;
+  if (signal) return `The program was ended by a signal (${signal})${inFrame}${where}`;
+  return `Frame ${frames.open?.frame} has not ended after ${time(frames.open?.ms)}${where}`;
+}
+
+/** @param {Run} run */
+function noticeOf(run) {
+  const { saved, no_such_process: process, no_such_stream: stream } = run;
+  return [
+    troubleOf(run),
+    saved?.for === 'trigger' && `Saved for a trigger${saved.reason ? `: ${saved.reason}` : '.'}`,
+    saved?.for === 'black_box_copy' && 'This is a copy of a black box. What followed is no longer on this machine.',
+    run.cut && run.state !== 'live' && 'The file was cut short.',
+    process !== undefined && `No process is called "${process}", so another is shown.`,
+    stream !== undefined && `No stream is called "${stream}", so another is shown.`,
+  ].filter(Boolean).join(' ');
 }
 
 /** @param {string} text */

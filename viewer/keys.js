@@ -2,7 +2,7 @@
 
 import { byId, element, fill } from './dom.js';
 import { switchFollowing, switchTheme } from './header.js';
-import { pan, showFrame, showTimes, stepFrame, stepHitch, zoom } from './moves.js';
+import { pan, showFrame, showTimes, step, zoom } from './moves.js';
 import { tabs } from './panels.js';
 import { oneAtATime } from './source.js';
 import { change, state } from './state.js';
@@ -10,16 +10,20 @@ import { change, state } from './state.js';
 const help = /** @type {HTMLDialogElement} */ (byId('help'));
 
 // Each press counts, even while the last is still being answered, but a held key does not run ahead.
-/** @type {(1 | -1)[]} */
+/** @type {Parameters<typeof step>[0][]} */
 const steps = [];
 const takeSteps = oneAtATime(async () => {
-  for (let way; (way = steps.shift()); ) await stepFrame(way);
+  for (let which; (which = steps.shift()); ) await step(which);
 });
+
+/** @param {typeof steps} choices */
+const stepping = (...choices) => (/** @type {number} */ index, /** @type {KeyboardEvent} */ event) =>
+  (event.repeat && steps.length > 0) || (steps.push(...choices.slice(index, index + 1)), takeSteps());
 
 /** Each `run` gets the place of its key in `keys`. @type {{keys: string[], shown?: string[], what: string, run?: (index: number, event: KeyboardEvent) => unknown}[]} */
 const bindings = [
-  { keys: ['ArrowLeft', 'ArrowRight'], shown: ['←', '→'], what: 'The frame before, or after', run: (index, event) => (event.repeat && steps.length > 0) || (steps.push(index ? 1 : -1), takeSteps()) },
-  { keys: ['[', ']'], what: 'The hitch before, or after', run: (index) => stepHitch(index ? 1 : -1) },
+  { keys: ['ArrowLeft', 'ArrowRight'], shown: ['←', '→'], what: 'The frame before, or after', run: stepping('previous', 'next') },
+  { keys: ['[', ']'], what: 'The hitch before, or after', run: stepping('previous_hitch', 'next_hitch') },
   { keys: ['w', 's'], shown: ['W', 'S'], what: 'Zoom in, or out', run: (index) => zoom(index ? 1.5 : 1 / 1.5) },
   { keys: ['a', 'd'], shown: ['A', 'D'], what: 'Move left, or right', run: (index) => pan(index ? 0.15 : -0.15) },
   { keys: ['f'], shown: ['F'], what: 'Fit the frame', run: () => state.frame !== undefined && showFrame(state.frame) },

@@ -15,20 +15,27 @@ import { forgetTimeline, startTimeline } from './timeline.js';
 const POLL_MS = 200;
 let timer = 0;
 
-/** The worst hitch, unless it is a crash or a hang that the run was saved for. @param {Run} run */
-async function showWhatMatters({ hitches, frames, saved, begin, end }) {
-  if (saved?.for === 'crash' || saved?.for === 'hang') {
-    const length = frames.open ? 1.3 * (frames.open.ms + 2 * (frames.ms?.p50 ?? 0)) * 1e6 : end - begin;
-    return change({ frame: isSaved ? savedFrames[0] : frames.last, from: end - length, to: end + length / 20, tab: state.tab ?? 'losses' });
+/** The frame that never ended, and a little before it. @param {Run} run */
+function showEnd({ frames, begin, end }) {
+  const length = frames.open ? 1.3 * (frames.open.ms + 2 * (frames.ms?.p50 ?? 0)) * 1e6 : end - begin;
+  change({ frame: isSaved ? savedFrames[0] : frames.last, from: end - length, to: end + length / 20 });
+}
+
+/** The worst hitch, unless there was a crash or a hang. @param {Run} run */
+async function showWhatMatters(run) {
+  if (run.inside) {
+    showEnd(run);
+    change({ tab: state.tab ?? 'losses' });
+  } else if (run.frames.count > 0) {
+    await showFrame(run.hitches[0]?.frame ?? (await ask('frames', { columns: 1 })).columns.sort((a, b) => b[3] - a[3])[0]?.[2] ?? 0);
   }
-  if (frames.count === 0) return;
-  await showFrame(hitches[0]?.frame ?? (await ask('frames', { columns: 1 })).columns.sort((a, b) => b[3] - a[3])[0]?.[2] ?? 0);
 }
 
 /** @param {Run} run */
-async function showNewest({ frames, end }) {
-  if (frames.last === undefined) return change({ from: end - 1e9, to: end });
-  await showFrame(frames.last, true);
+async function showNewest(run) {
+  if (run.inside) showEnd(run);
+  else if (run.frames.last === undefined) change({ from: run.end - 1e9, to: run.end });
+  else await showFrame(run.frames.last, true);
 }
 
 /** @param {Run} run @param {Run} last */

@@ -60,20 +60,12 @@ export async function showFrame(number, isFollowing = false) {
   change({ frame: frame.frame, from: frame.begin - (isFollowing ? 2 : 0.12) * length, to: frame.begin + (isFollowing ? 1 : 1.12) * length });
 }
 
-/** @param {1 | -1} way */
-export async function stepFrame(way) {
+/** @param {'previous' | 'next' | 'previous_hitch' | 'next_hitch'} which */
+export async function step(which) {
   if (state.frame === undefined) return;
-  const frame = await chosenFrame();
-  const next = isSaved ? savedFrames[savedFrames.indexOf(state.frame) + way] : way > 0 ? frame.next : frame.previous;
+  if (chosen?.[which] === undefined) forgetFrame(); // a running program may have got further
+  const next = isSaved ? savedFrames[savedFrames.indexOf(state.frame) + (which.startsWith('next') ? 1 : -1)] : (await chosenFrame())[which];
   if (next !== undefined) await showFrame(next);
-}
-
-/** In order of time. @param {1 | -1} way */
-export function stepHitch(way) {
-  const distance = (/** @type {number} */ frame) => way * (frame - (state.frame ?? 0));
-  const ahead = (state.run?.hitches ?? []).map(({ frame }) => frame).filter((frame) => distance(frame) > 0 && (!isSaved || savedFrames.includes(frame)));
-  const next = ahead.sort((a, b) => distance(a) - distance(b))[0];
-  if (next !== undefined) showFrame(next);
 }
 
 /**

@@ -1,7 +1,8 @@
 // The tabs below the timeline, and the range that their figures are for.
 
-import { button, byId, fill } from './dom.js';
+import { button, byId, element, fill } from './dom.js';
 import { flamePanel } from './flame.js';
+import { count } from './format.js';
 import { chosenFrame, view } from './moves.js';
 import { scopesPanel } from './scopes.js';
 import { ask, isSaved, oneAtATime } from './source.js';
@@ -11,16 +12,25 @@ import { countersPanel, framePanel, lossesPanel, ownersPanel, passesPanel, trees
 /** @import {Child} from './dom.js' */
 /** @import {Range} from './types.js' */
 
-/** @type {{key: string, title: string, panel?: (range: Range, ends: {from?: number, to?: number, frame?: number}) => Child[] | Promise<Child[]>}[]} */
+/**
+ * @typedef {object} Tab
+ * @property {string} key
+ * @property {string} title
+ * @property {(range: Range, ends: {from?: number, to?: number, frame?: number}) => Child[] | Promise<Child[]>} [panel]
+ * @property {(range: Range) => number} [rows] Of the list that the server may have cut.
+ * @property {boolean} [needsWholeFrames]
+ */
+
+/** @type {Tab[]} */
 export const tabs = [
   { key: 'frame', title: 'Frame' },
   { key: 'scopes', title: 'Scopes', panel: scopesPanel },
   { key: 'flame', title: 'Flame graph', panel: flamePanel },
-  { key: 'trees', title: 'Timing trees', panel: treesPanel },
-  { key: 'owners', title: 'Owners', panel: ownersPanel },
-  { key: 'passes', title: 'Passes', panel: passesPanel },
-  { key: 'counters', title: 'Counters', panel: countersPanel },
-  { key: 'losses', title: 'Losses', panel: lossesPanel },
+  { key: 'trees', title: 'Timing trees', panel: treesPanel, rows: (range) => range.timing_trees.length },
+  { key: 'owners', title: 'Owners', panel: ownersPanel, rows: (range) => range.owners.length, needsWholeFrames: true },
+  { key: 'passes', title: 'Passes', panel: passesPanel, rows: (range) => range.gpu.length },
+  { key: 'counters', title: 'Counters', panel: countersPanel, rows: (range) => range.counters.length + range.marks.length },
+  { key: 'losses', title: 'Losses', panel: lossesPanel, rows: (range) => range.threads.length },
 ];
 
 const chosenTab = () => tabs.find(({ key }) => key === (state.tab ?? (state.frame === undefined ? 'scopes' : 'frame'))) ?? { key: 'frame' };
@@ -36,6 +46,16 @@ async function ends() {
   if (chosenRange() !== 'frame') return chosenRange() === 'view' ? view() : {};
   const { frame, begin, end } = await chosenFrame();
   return { frame, from: begin, to: end };
+}
+
+/** @param {Tab} [tab] @returns {Promise<Child[]>} */
+async function contentOf(tab) {
+  if (!tab?.panel) return framePanel(await chosenFrame());
+  const span = await ends();
+  if (state.run?.dropped && 'to' in span && (span.to ?? Infinity) <= state.run.begin) return [element('p', 'empty', 'This was dropped, to stay within --keep.')];
+  const range = await ask('range', { ...span, text: state.text, whole_frames: tab.needsWholeFrames ? 1 : undefined });
+  const isCut = tab.rows?.(range) === range.max_rows;
+  return [...(await tab.panel(range, span)), isCut && element('p', 'faint', `Anything past the first ${count(range.max_rows)} is left out.`)];
 }
 
 let shownControls = '';
@@ -54,8 +74,7 @@ export function startPanels() {
   const load = oneAtATime(async () => {
     if (!state.run) return;
     const tab = tabs.find(({ key }) => key === chosenTab().key);
-    const range = await ends();
-    const content = tab?.panel ? await tab.panel(await ask('range', { ...range, text: state.text }), range) : framePanel(await chosenFrame());
+    const content = await contentOf(tab);
     const panel = byId('panel');
     const scrolled = tab?.key === shownTab ? panel.scrollTop : 0;
     fill(panel, ...content);

@@ -68,7 +68,9 @@ export async function scopesPanel(range, ends) {
   const scopes = range.scopes.filter(({ name }) => matches(name, state.text));
   const costliest = scopes.reduce((/** @type {Scope | undefined} */ most, scope) => (!most || scope.self_ms > most.self_ms ? scope : most), undefined);
   const chosen = scopes.find(({ name }) => name === state.name) ?? costliest;
-  if (!chosen) return [element('p', 'empty', state.text ? 'No scope has that in its name.' : 'No scopes in this range.')];
+  const isCut = range.scope_count > range.scopes.length;
+  const noMatch = isSaved && isCut ? `Of the ${count(range.scopes.length)} scopes that this page has, none has that in its name.` : 'No scope has that in its name.';
+  if (!chosen) return [element('p', 'empty', state.text ? noMatch : 'No scopes in this range.')];
   const list = table([
     { title: 'Scope', cell: (row) => named(row), key: (row) => row.name.toLowerCase() },
     { title: 'Self', width: 84, cell: (row) => time(row.self_ms, row.estimate), key: (row) => row.self_ms },
@@ -79,6 +81,6 @@ export async function scopesPanel(range, ends) {
   ], scopes, { sort: state.sort ?? 'Self', onSort: (sort) => change({ sort }), classOf: (row) => (row === chosen ? 'chosen' : ''), onClick: ({ name }) => change({ name }), limit: 300 });
   return [
     element('div', 'beside', list, await histogramOf(chosen, ends)),
-    !state.text && range.scope_count > scopes.length && element('p', 'faint', `These are the ${count(scopes.length)} with the largest totals, of ${count(range.scope_count)}. Search for others.`),
+    !state.text && isCut && element('p', 'faint', `These are the ${count(scopes.length)} with the largest totals, of ${count(range.scope_count)}.`, !isSaved && ' Search for others.'),
   ];
 }

@@ -21,12 +21,12 @@ const sorting = (byDefault) => ({ sort: state.sort ?? byDefault, onSort: (/** @t
 const searched = (rows) => rows.filter(({ name }) => matches(name, state.text));
 
 /** The frame's tree beside the typical frame's. @param {Frame} frame @returns {Child[]} */
-export function framePanel({ frame, tree, rows, typical, begin, end }) {
-  if (frame === undefined || tree.length === 0) return nothing(frame === undefined ? 'There are no frames.' : 'This frame has no scopes.');
+export function framePanel({ frame, tree, rows, typical, begin, end, lost_data: hasLoss }) {
+  if (frame === undefined || tree.length === 0) return nothing(frame === undefined ? 'There are no frames.' : hasLoss ? 'This frame\'s scopes were lost.' : 'This frame has no scopes.');
   const length = (end - begin) / 1e6;
   const scale = Math.max(length, ...tree.map((node) => node.typical?.total_ms ?? 0));
   const isTimed = (/** @type {PairedNode} */ node) => node.thread === undefined || node.marks_frames;
-  const growth = (/** @type {PairedNode} */ node) => (typical !== undefined && isTimed(node) ? (node.now?.self_ms ?? 0) - (node.typical?.self_ms ?? 0) : 0);
+  const growth = (/** @type {PairedNode} */ node) => (typical !== undefined && !hasLoss && isTimed(node) ? (node.now?.self_ms ?? 0) - (node.typical?.self_ms ?? 0) : 0);
   const standsOut = (/** @type {PairedNode} */ node) => growth(node) > length / 20;
   const list = table([
     { title: 'Scope', cell: (node) => (node.thread === undefined ? named(node, node.depth - 1) : [own(node.thread), isTimed(node) && element('span', 'faint', ' (self is outside any scope)')]) },
@@ -37,10 +37,11 @@ export function framePanel({ frame, tree, rows, typical, begin, end }) {
     { title: 'Change', width: 90, cell: (node) => Math.abs(growth(node)) > length / 1000 && element(standsOut(node) ? 'b' : 'span', standsOut(node) ? 'warning' : 'faint', excess(growth(node))) },
     { title: 'Calls', width: 74, cell: (node) => node.thread === undefined && count(node.now?.calls) },
     { title: 'Typical', width: 74, cell: (node) => node.thread === undefined && element('span', 'faint', count(node.typical?.calls)) },
-  ], tree, { limit: 1000, classOf: (node) => (node.thread !== undefined ? 'heading' : matches(node.name, state.text) ? '' : 'stale') });
+  ], tree, { limit: tree.length, classOf: (node) => (node.thread !== undefined ? 'heading' : matches(node.name, state.text) ? '' : 'stale') });
   return [
+    hasLoss && element('p', 'warning', 'This frame lost data, so these figures are too low, and are not compared.'),
     list,
-    element('p', 'faint', rows > tree.length && `The tree has ${count(rows)} rows. `,
+    element('p', 'faint', rows > tree.length && `These are the ${count(tree.length)} longest of ${count(rows)} rows. `,
       ...(typical === undefined ? ['There is no whole frame to compare with.'] : ['Typical is ', isSaved ? `frame ${typical}` : button(`frame ${typical}`, () => showFrame(typical)), ', the median of its neighbours. Change is in self time.'])),
   ];
 }
@@ -69,15 +70,17 @@ export function treesPanel({ timing_trees: rows }) {
 export function ownersPanel({ owners, frames, process }) {
   if (owners.length === 0) return nothing('No owners in this range. lapse_begin_owner charges work to an add-on or a system.');
   const most = owners[0]?.ms ?? 1;
+  const isAllFrames = frames.count * (frames.ms?.avg ?? 0) > 0.99 * process.ms;
   return [
     table([
       { title: 'Owner', cell: (row) => (row.category === undefined ? named(row) : named({ name: row.category }, 1)) },
       { title: '', width: 0.35, cell: (row) => meter(row.ms / most, row.category === undefined ? '' : 'typical') },
-      { title: 'A frame', width: 90, cell: (row) => time(frames.count > 0 ? row.ms / frames.count : undefined) },
+      { title: 'A frame', width: 90, cell: (row) => time(isAllFrames ? row.ms / frames.count : undefined) },
       { title: 'Share', width: 80, cell: (row) => (process.ms > 0 ? `${((100 * row.ms) / process.ms).toFixed(1)}%` : '–') },
       { title: 'Total', width: 90, cell: (row) => time(row.ms) },
       { title: 'Calls', width: 100, cell: (row) => count(row.calls) },
     ], searched(owners), { classOf: (row) => (row.category === undefined ? 'heading' : '') }),
+    isAllFrames && element('p', 'faint', `In the ${counted(frames.count, 'whole frame')} of this range.`),
   ];
 }
 

@@ -98,7 +98,8 @@ function describe(event) {
   if (!bar || !block) return tooltip();
   if (kind === 'losses') return tooltip(event, element('b', '', 'Lost data'), `overwritten within ${duration(bar.end - bar.begin)}`);
   if (kind === 'counter') {
-    const value = bar.low < bar.high ? `${amount(bar.low)} to ${amount(bar.high)}, in ${counted(bar.count, 'value')}` : amount(bar.low);
+    const isAmongMany = bar.low < bar.high && (event?.offsetX ?? 0) <= xOf(bar.end) + 3;
+    const value = isAmongMany ? `${amount(bar.low)} to ${amount(bar.high)}, in ${counted(bar.count, 'value')}` : amount(bar.last);
     return tooltip(event, element('b', '', own(block.group.name)), value);
   }
   const length = bar.end - bar.begin;
@@ -137,7 +138,9 @@ export function startTimeline() {
     folded.delete(wantedGroup ?? '');
   });
   watch(['from', 'to', 'found'], () => state.run && load());
-  watch(['run'], () => state.run && (!timeline || (state.run.state !== 'file' && view().to > state.run.end - 2e9)) && load());
+
+  // Once all is indexed, it can tell what the counters were set to long before.
+  watch(['run'], () => state.run && (!timeline || (state.run.state === 'file' ? state.run.work_left === 0 : view().to > state.run.end - 2e9)) && load());
   watch(['from', 'to', 'frame', 'theme', 'text', 'name'], redraw);
   addEventListener('resize', () => state.run && load());
   scroller.addEventListener('scroll', () => (redraw(), lacksBars() && load()));

@@ -2,6 +2,7 @@
 
 import { INK, colourOf, hatching, matches, triangle } from './canvas.js';
 import { amount, duration, roundStep } from './format.js';
+import { isSaved } from './source.js';
 import { state } from './state.js';
 import { HEADING, ROW, RULER, eachBar, titleOf } from './timeline_rows.js';
 
@@ -72,7 +73,7 @@ function drawCounter({ drawing, timeline, xOf, to }, strip, top, height) {
     holdUntil(x);
     const [upper, lower] = [Math.min(yOf(bar.high), lastY || Infinity), Math.max(yOf(bar.low), lastY || 0)];
     box(line, x, upper, Math.max(Math.min(xOf(bar.end) - x, 9), 1), lower - upper + 1);
-    [lastX, lastY] = [x, yOf((bar.low + bar.high) / 2)];
+    [lastX, lastY] = [x, yOf(bar.last)];
   });
   holdUntil(xOf(Math.min(to, state.run?.end ?? to)));
   pen.textAlign = 'right';
@@ -88,6 +89,7 @@ function drawBlock(scene, { group, top, isFolded, strips }, offset) {
   const used = write(colour('text'), `${isFolded ? '▸' : '▾'} ${titleOf(group)}`, 8, top + offset + HEADING / 2 + 1, width / 2);
   pen.font = '11px system-ui, sans-serif';
   if (group.kind === 'spans' || group.kind === 'counter') write(colour('faint'), group.kind, used + 16, top + offset + HEADING / 2 + 1);
+  if (isSaved && strips.some(({ strip }) => !strip.bars)) write(colour('hitch'), 'not in this page', used + 80, top + offset + HEADING / 2 + 1);
   for (const { strip, top: y, height: room } of strips) {
     if (y + offset + room < RULER || y + offset > height) continue;
     const draw = strip.kind === 'counter' ? drawCounter : room < ROW ? drawTicks : drawSlices;
@@ -132,6 +134,6 @@ export function drawTimeline(scene, blocks, scrolled) {
   }
   const bottom = RULER - scrolled + (blocks.at(-1)?.bottom ?? 0) + 14;
   if (blocks.length === 0) write(colour('faint'), 'No scopes here.', 12, bottom + 6);
-  if (timeline.groups_left_out > 0 || !timeline.is_whole) write(colour('hitch'), 'There is more here than is drawn. Zoom in.', 12, timeline.is_whole ? bottom : height - 12);
+  if (timeline.groups_left_out > 0 || !timeline.is_whole) write(colour('hitch'), `There is more here than is drawn.${isSaved ? '' : ' Zoom in.'}`, 12, timeline.is_whole ? bottom : height - 12);
   drawRuler(scene);
 }

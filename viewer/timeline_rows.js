@@ -4,7 +4,7 @@
 
 export const [RULER, HEADING, ROW, COUNTER, MARKS] = [38, 20, 17, 34, 11];
 
-/** @typedef {{begin: number, end: number, count: number, lane: number, site: Site, busy: number, isOpen: boolean, note?: string, low: number, high: number}} Bar */
+/** @typedef {{begin: number, end: number, count: number, lane: number, site: Site, busy: number, isOpen: boolean, note?: string, low: number, high: number, last: number}} Bar */
 /** @typedef {{group: Group, top: number, bottom: number, isFolded: boolean, strips: {strip: Strip, top: number, height: number}[]}} Block */
 
 /** @param {Strip} strip */
@@ -31,14 +31,14 @@ export function layOut(timeline, folded) {
 /** `visit` gets the same object each time. @param {Timeline} timeline @param {Strip} strip @param {(bar: Bar) => void} visit */
 export function eachBar({ names, notes }, { kind, bars = [] }, visit) {
   /** @type {Bar} */
-  const bar = { begin: 0, end: 0, count: 0, lane: 0, site: { name: '' }, busy: 0, isOpen: false, low: 0, high: 0 };
+  const bar = { begin: 0, end: 0, count: 0, lane: 0, site: { name: '' }, busy: 0, isOpen: false, low: 0, high: 0, last: 0 };
   const cell = (/** @type {number} */ at) => bars[at] ?? 0;
-  for (let at = 0; at < bars.length; at += kind === 'counter' ? 5 : 7) {
+  for (let at = 0; at < bars.length; at += kind === 'counter' ? 6 : 7) {
     bar.begin += cell(at);
     bar.end = bar.begin + cell(at + 1);
     bar.count = cell(at + 2);
     if (kind === 'counter') {
-      [bar.low, bar.high] = [cell(at + 3), cell(at + 4)];
+      [bar.low, bar.high, bar.last] = [cell(at + 3), cell(at + 4), cell(at + 5)];
     } else {
       bar.site = names[cell(at + 3)] ?? bar.site;
       bar.lane = cell(at + 4);

@@ -17,7 +17,9 @@
  */
 
 /**
- * @typedef {About & {number: number, work_left: number, dropped: boolean, by_scope: boolean, begin: number, end: number,
+ * `inside` has the open scopes of the frames' thread, if the program is stuck, crashed or was saved for a hang.
+ * @typedef {About & {inside?: string[], signal?: string, no_such_process?: string, no_such_stream?: string,
+ *   number: number, work_left: number, dropped: boolean, by_scope: boolean, begin: number, end: number,
  *   processes: {number: number, name: string, pid?: number}[], hitches: {frame: number, ms: number}[]}} Run
  */
 
@@ -29,7 +31,11 @@
 
 /** @typedef {{calls?: number, total_ms?: number, self_ms: number}} Side */
 /** @typedef {Site & {depth: number, thread?: string, marks_frames?: boolean, estimate?: boolean, now?: Side, typical?: Side}} PairedNode */
-/** @typedef {{frame?: number, begin: number, end: number, previous?: number, next?: number, typical?: number, tree: PairedNode[], rows: number}} Frame */
+
+/**
+ * @typedef {{frame?: number, begin: number, end: number, previous?: number, next?: number, previous_hitch?: number,
+ *   next_hitch?: number, typical?: number, tree: PairedNode[], rows: number, lost_data: boolean}} Frame
+ */
 
 /**
  * @typedef {Site & {excess_ms: number, self_ms: number, usual_ms?: number, thread?: string, role?: string, calls?: number,
@@ -51,6 +57,7 @@
 
 /**
  * @typedef {object} Tables
+ * @property {number} max_rows Of each list.
  * @property {number} scope_count
  * @property {Scope[]} scopes
  * @property {TreeNode[]} tree
@@ -70,7 +77,7 @@
 
 /**
  * Bars are flat. Each has its begin less the one before, its length, and how many it stands for. A counter's then has
- * its low and high. Any other has an index into `names`, its lane, its busy time (for one alone, whether it is still
+ * its low, high and last. Any other has an index into `names`, its lane, its busy time (for one alone, whether it is still
  * open), and an index into `notes` plus one. Only the groups and depths that were asked for have bars.
  * @typedef {{kind: 'losses' | 'marks' | 'scopes' | 'gpu' | 'submissions' | 'spans' | 'counter', depth?: number, rows: number, bars?: number[]}} Strip
  */

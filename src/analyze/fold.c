@@ -2,9 +2,13 @@
 
 #include "analyze/track.h"
 
+LP_INLINE bool ends_a_part(uint32_t edge) {
+    return edge & (LP_END_LOST | LP_END_SUSPENDED);
+}
+
 LP_INLINE void count_end(lp_node *node, const lp_call *call, uint32_t edge, int64_t time,
                          int64_t from) {
-    if (LP_UNLIKELY(edge & (LP_END_LOST | LP_END_SUSPENDED))) {
+    if (LP_UNLIKELY(ends_a_part(edge))) {
         node->was_suspended |= (edge & LP_END_SUSPENDED) != 0;
     } else {
         node->slice_calls++;
@@ -27,8 +31,12 @@ static bool fold_any_edge(lp_analysis *analysis, lp_track *track, uint32_t edge,
 
     if (track->hitch && !lp_slice_keep_note(analysis, track, track->calls.count - 1)) return false;
     const lp_call *call = &track->calls.items[--track->calls.count];
-    if (track->is_counted)
-        count_end(&analysis->nodes.items[call->node], call, edge, track->now, analysis->from);
+    lp_node *node = &analysis->nodes.items[call->node];
+    if (track->is_counted) {
+        count_end(node, call, edge, track->now, analysis->from);
+    } else {
+        node->slice_calls += !ends_a_part(edge); // a frame before the range may be a baseline
+    }
     return true;
 }
 

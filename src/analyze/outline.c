@@ -1,5 +1,7 @@
 #include "analyze/outline.h"
 
+#include "analyze/rank.h"
+
 typedef struct links {
     uint32_t first_child, next_sibling;
     bool is_shown;
@@ -50,5 +52,37 @@ bool lp_outline_of(const lp_analysis *analysis, lp_outline *outline) {
         at = of[at].next_sibling;
     }
     lapse_free(of);
+    return true;
+}
+
+// The smallest total that is kept, and how many rows with just that total there is room for.
+static bool find_cut(const lp_outline *outline, size_t most, int64_t *least, size_t *ties) {
+    LP_ARRAY(int64_t) totals = {0};
+    if (!LP_RESERVE(&totals, outline->count)) return false;
+    for (size_t i = 0; i < outline->count; i++) {
+        if (outline->items[i].depth > 0 && outline->items[i].node->total >= *least)
+            totals.items[totals.count++] = outline->items[i].node->total;
+    }
+    if (totals.count > most) *least = lp_select(totals.items, totals.count, totals.count - most);
+    *ties = most;
+    for (size_t i = 0; i < totals.count; i++) *ties -= totals.items[i] > *least;
+    LP_RELEASE(&totals);
+    return true;
+}
+
+bool lp_outline_trim(lp_outline *outline, size_t most, int64_t least) {
+    size_t ties, kept = 0;
+    if (!find_cut(outline, most, &least, &ties)) return false;
+    uint32_t deepest = UINT32_MAX; // a row that is left out takes those below with it
+    for (size_t i = 0; i < outline->count; i++) {
+        const lp_outline_row row = outline->items[i];
+        if (row.depth > deepest) continue;
+        const bool is_tie = row.depth > 0 && row.node->total == least && ties > 0;
+        const bool is_kept = row.depth == 0 || row.node->total > least || is_tie;
+        ties -= is_tie;
+        deepest = is_kept ? UINT32_MAX : row.depth;
+        if (is_kept) outline->items[kept++] = row;
+    }
+    outline->count = kept;
     return true;
 }

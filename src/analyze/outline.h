@@ -15,4 +15,8 @@ typedef LP_ARRAY(lp_outline_row) lp_outline;
 /// Fills a zeroed `outline` with the nodes that ran in the query's range. False if out of memory.
 bool lp_outline_of(const lp_analysis *analysis, lp_outline *outline);
 
+/// Keeps the roots, and of the rest the `most` with the largest totals, if those are `least` or
+/// more. False if out of memory.
+bool lp_outline_trim(lp_outline *outline, size_t most, int64_t least);
+
 #endif

@@ -92,17 +92,28 @@ static enum MHD_Result send_answer(lp_server *server, connection *to, const char
                   reply == LP_ANSWERED ? "out of memory" : server->viewer->capture->error.what);
 }
 
-static bool write_trace(lp_capture *capture, lp_output *output, int64_t budget) {
+// The process on show gets the frames that the page shows.
+static bool analyse_for_trace(const lp_viewer *viewer, lp_run *run) {
+    const lp_atlas *atlas = viewer->atlas;
+    lp_query query = {.budget = viewer->budget, .keeps_details = true};
+    return lp_run_load(run) &&
+           (run->number != (atlas ? atlas->run.number : viewer->process) ||
+            lp_run_choose_frames(run, atlas ? viewer->choice[0] : viewer->stream,
+                                 atlas ? viewer->choice[1] : viewer->frame_scope,
+                                 &query.has_unmarked_frames)) &&
+           lp_run_analyse(run, query);
+}
+
+static bool write_trace(const lp_viewer *viewer, lp_output *output) {
     static lp_buffer buffer;
+    lp_capture *capture = viewer->capture;
     buffer.output = output, buffer.error = 0, buffer.used = 0;
     lp_trace trace = {&lp_perfetto_format, &buffer, .origin = lp_capture_begin(capture)};
     trace.format->start(&trace);
     bool is_fine = true;
     for (uint32_t number = 0; is_fine && number < capture->process_count; number++) {
         lp_run run = {capture, .number = number};
-        is_fine = lp_run_load(&run) &&
-                  lp_run_analyse(&run, (lp_query){.budget = budget, .keeps_details = true}) &&
-                  lp_trace_add(&trace, &run);
+        is_fine = analyse_for_trace(viewer, &run) && lp_trace_add(&trace, &run);
         lp_run_release(&run);
     }
     trace.format->finish(&trace);
@@ -117,8 +128,7 @@ static enum MHD_Result send_download(const lp_viewer *viewer, connection *to,
     lp_capture *capture = viewer->capture;
     lp_output output = {.file.handle = lp_scratch_file()};
     if (output.file.handle < 0) return refuse(to, MHD_HTTP_INTERNAL_SERVER_ERROR, strerror(errno));
-    if (is_for_perfetto ? write_trace(capture, &output, viewer->budget)
-                        : lp_capture_copy(capture, &output))
+    if (is_for_perfetto ? write_trace(viewer, &output) : lp_capture_copy(capture, &output))
         return send_response(to, MHD_HTTP_OK, "application/octet-stream",
                              MHD_create_response_from_fd64(output.size, output.file.handle));
     close(output.file.handle);

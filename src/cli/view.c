@@ -67,22 +67,33 @@ static bool start_recorder(view_job *job, const char **command) {
     job->gate = ends[1];
     job->viewer.state = LP_SHOWS_LIVE;
     job->viewer.follows_restarts = true;
+    job->viewer.awaited_process = job->input.process;
     snprintf(job->input.name, sizeof job->input.name, "%s", command ? command[0] : "the program");
     return true;
 }
 
 static void take_named_process(view_job *job) {
     lp_viewer *viewer = &job->viewer;
-    if (job->input.process && viewer->follows_restarts && lp_input_has_process(&job->input))
-        viewer->follows_restarts = !lp_input_choose_process(&job->input, &viewer->process);
+    if (viewer->awaited_process && lp_input_has_process(&job->input) &&
+        lp_input_choose_process(&job->input, &viewer->process))
+        viewer->awaited_process = NULL, viewer->follows_restarts = false;
+}
+
+// The recorder, like a shell, passes on a signal as 128 more than its number.
+static void see_whether_it_ended(view_job *job) {
+    int status;
+    if (waitpid(job->recorder, &status, WNOHANG) != job->recorder) return;
+    const int number = WIFEXITED(status) ? WEXITSTATUS(status) - 128 : 0;
+    if (number > 0 && number <= SIGSYS) job->viewer.fatal_signal = strsignal(number);
+    job->recorder = 0;
+    job->viewer.state = LP_SHOWS_ENDED;
 }
 
 // False, with a message, if there will never be anything to show.
 static bool take_news(view_job *job) {
     lp_capture *capture = &job->input.capture;
     struct stat status = {0};
-    if (waitpid(job->recorder, NULL, WNOHANG) == job->recorder)
-        job->recorder = 0, job->viewer.state = LP_SHOWS_ENDED;
+    see_whether_it_ended(job);
     fstat(job->input.file, &status);
     if (capture->process_count == 0) {
         lp_capture_release(capture);

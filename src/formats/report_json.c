@@ -412,17 +412,13 @@ static void write_losses(const writer *out) {
 // Flat, since many JSON readers refuse the nesting that a deep tree would need.
 static bool write_tree(const writer *out) {
     lp_outline outline = {0};
-    const bool has_memory = lp_outline_of(out->analysis, &outline);
+    const bool has_memory =
+        lp_outline_of(out->analysis, &outline) &&
+        lp_outline_trim(&outline, 10 * shown(out, SIZE_MAX / 10), out->options.least_in_tree);
     lp_json_array(out->json, "tree");
-    uint32_t deepest = UINT32_MAX; // a node that is left out takes those below with it
-    for (size_t i = 0, left = 10 * shown(out, SIZE_MAX / 10); i < outline.count && left > 0; i++) {
+    for (size_t i = 0; has_memory && i < outline.count; i++) {
         const lp_node *node = outline.items[i].node;
-        if (outline.items[i].depth > deepest) continue;
-        deepest = node->site != 0 && node->total < out->options.least_in_tree
-                      ? outline.items[i].depth
-                      : UINT32_MAX;
-        if (node->site == 0 || deepest != UINT32_MAX) continue;
-        left--;
+        if (node->site == 0) continue;
         open_site(out, node->site);
         lp_json_text(out->json, "thread", out->analysis->threads.items[node->thread].info.name);
         lp_json_count(out->json, "thread_index", node->thread);

@@ -73,6 +73,16 @@ bool lp_run_frame_by_scope(lp_run *run, uint32_t name) {
     return was_read;
 }
 
+bool lp_run_choose_frames(lp_run *run, const char *stream, const char *frame_scope,
+                          bool *is_by_scope) {
+    if (!(run->stream = lp_run_find_stream(run, stream)))
+        run->stream = lp_run_find_stream(run, NULL);
+    const uint32_t name =
+        frame_scope && frame_scope[0] ? lp_process_find_name(&run->process, frame_scope) : 0;
+    *is_by_scope = name != 0;
+    return name == 0 || lp_run_frame_by_scope(run, name);
+}
+
 bool lp_run_analyse(lp_run *run, lp_query query) {
     lp_analysis *analysis = &run->analysis;
     if (!lp_analysis_start(analysis, &run->process, &run->stream->list, query))

@@ -37,6 +37,11 @@ lp_frame_stream *lp_run_find_stream(const lp_run *run, const char *name);
 /// next.
 bool lp_run_frame_by_scope(lp_run *run, uint32_t name);
 
+/// Chooses by either name, which may be null or empty, and is not used if it is not there. Sets
+/// whether the frames then come from a scope.
+bool lp_run_choose_frames(lp_run *run, const char *stream, const char *frame_scope,
+                          bool *is_by_scope);
+
 bool lp_run_analyse(lp_run *run, lp_query query);
 
 /// The thread that marked the last frame, or else the first that has a scope open. May be null.

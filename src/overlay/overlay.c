@@ -275,10 +275,11 @@ lapse_drawing lapse_overlay_draw(lapse_overlay *overlay) {
     const int64_t now = lapse_now();
 
     // Where every frame is slow, none stands out.
+    const bool is_holding = overlay->held_time > 0 && now < overlay->next_refresh;
     const bool stands_out = count > 1 && newest->number != overlay->newest_frame &&
                             is_slow(overlay, newest) &&
-                            newest->time - newest[-1].time > newest[-1].time / 2 &&
-                            (newest->time > overlay->held_time || now >= overlay->next_refresh);
+                            (is_holding ? newest->time > overlay->held_time
+                                        : newest->time - newest[-1].time > newest[-1].time / 2);
     if (stands_out || now >= overlay->next_refresh) {
         overlay->held_time = stands_out ? newest->time : 0;
         overlay->next_refresh = now + (stands_out ? hold_ns : newest ? refresh_ns : 0);

@@ -343,14 +343,10 @@ static bool read_news(lp_atlas *atlas) {
 }
 
 bool lp_atlas_open(lp_atlas *atlas, const char *stream, const char *frame_scope) {
-    lp_run *run = &atlas->run;
-    if (!read_news(atlas)) return false;
-    if (!(run->stream = lp_run_find_stream(run, stream)))
-        run->stream = lp_run_find_stream(run, NULL);
-    const uint32_t name =
-        frame_scope && !atlas->is_live ? lp_process_find_name(&run->process, frame_scope) : 0;
-    atlas->has_unmarked_frames = name != 0;
-    return (name == 0 || lp_run_frame_by_scope(run, name)) && take_stock(atlas);
+    return read_news(atlas) &&
+           lp_run_choose_frames(&atlas->run, stream, atlas->is_live ? NULL : frame_scope,
+                                &atlas->has_unmarked_frames) &&
+           take_stock(atlas);
 }
 
 bool lp_atlas_update(lp_atlas *atlas) {

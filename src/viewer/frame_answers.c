@@ -141,8 +141,10 @@ static bool write_trees(const lp_asking *asking, const lp_analysis *sides[2],
         has_memory && LP_EXTEND(&owns[0], both.nodes.count) && lp_outline_of(&both, &outline);
 
     const size_t rows = (size_t)lp_asked_number(asking, "rows", MAX_TREE_ROWS, 1, MAX_TREE_ROWS);
+    lp_json_count(asking->json, "rows", outline.count);
+    has_memory = has_memory && lp_outline_trim(&outline, rows, 0);
     lp_json_array(asking->json, "tree");
-    for (size_t i = 0; has_memory && i < LP_MIN(outline.count, rows); i++) {
+    for (size_t i = 0; has_memory && i < outline.count; i++) {
         const lp_node *node = outline.items[i].node;
         const lp_thread_info *thread = &both.threads.items[node->thread].info;
         lp_json_site(asking->json, both.process, node->site);
@@ -156,13 +158,22 @@ static bool write_trees(const lp_asking *asking, const lp_analysis *sides[2],
         yajl_gen_map_close(asking->json);
     }
     yajl_gen_array_close(asking->json);
-    lp_json_count(asking->json, "rows", outline.count);
     lp_analysis_release(&both);
     LP_RELEASE(&outline);
     LP_RELEASE(&places);
     LP_RELEASE(&owns[0]);
     LP_RELEASE(&owns[1]);
     return has_memory || lp_run_out_of_memory(&asking->atlas->run);
+}
+
+static void write_neighbours(const lp_asking *asking, const lp_frame *frame, int way,
+                             const char *key, const char *hitch_key) {
+    const lp_frame *frames = lp_atlas_frames(asking->atlas);
+    const size_t count = asking->atlas->frame_count;
+    size_t at = (size_t)(frame - frames) + (size_t)way; // before the first, it wraps round
+    if (at < count) lp_json_count(asking->json, key, frames[at].number);
+    while (at < count && !frames[at].is_hitch) at += (size_t)way;
+    if (at < count) lp_json_count(asking->json, hitch_key, frames[at].number);
 }
 
 bool lp_answer_frame(const lp_asking *asking) {
@@ -173,9 +184,8 @@ bool lp_answer_frame(const lp_asking *asking) {
     lp_json_count(asking->json, "frame", frame->number);
     lp_answer_time(asking, "begin", frame->begin);
     lp_answer_time(asking, "end", frame->end);
-    if (frame > lp_atlas_frames(atlas)) lp_json_count(asking->json, "previous", frame[-1].number);
-    if (frame + 1 < lp_atlas_frames(atlas) + atlas->frame_count)
-        lp_json_count(asking->json, "next", frame[1].number);
+    write_neighbours(asking, frame, -1, "previous", "previous_hitch");
+    write_neighbours(asking, frame, 1, "next", "next_hitch");
     if (typical) lp_json_count(asking->json, "typical", typical->number);
 
     lp_excerpt now = {0}, usual = {0};
@@ -184,6 +194,7 @@ bool lp_answer_frame(const lp_asking *asking) {
         (!typical || lp_atlas_figures(atlas, typical->begin, typical->end, &usual)) &&
         write_trees(asking, (const lp_analysis *[]){&now.run.analysis, &usual.run.analysis},
                     frame->thread);
+    lp_json_flag(asking->json, "lost_data", frame->has_loss);
     lp_excerpt_release(&now);
     lp_excerpt_release(&usual);
     return is_fine;

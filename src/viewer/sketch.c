@@ -45,6 +45,7 @@ LP_INLINE bool add_bar(lp_bars *bars, const lp_bar *bar, int64_t resolution, boo
                         bar->end - last->begin < LONGEST_RUN * resolution &&
                         (last->end - last->begin < resolution || last->count > 1);
     if (!merges) return LP_PUSH(bars, *bar);
+    if (is_counter && bar->end >= last->end) last->last = bar->last;
     last->end = LP_MAX(last->end, bar->end);
     last->count += LP_MIN(bar->count, UINT32_MAX - last->count);
     if (is_counter) {
@@ -186,18 +187,24 @@ static bool take_note(lp_sketch *sketch, const lp_event *event) {
     return lp_bytes_append(&sketch->notes, text, strlen(text) + 1);
 }
 
-static bool take_counter(lp_sketch *sketch, const lp_event *event) {
-    const uint32_t name = sketch->process->sites.items[event->site].name;
-    const lp_bar bar = {event->time, event->time,         event->site,
-                        1,           .low = event->value, .high = event->value};
-    if (!isfinite(event->value)) return true;
-    if (event->time > sketch->from || !sketch->takes_earlier)
-        return add_item(sketch, LP_STRIP_COUNTER, name, 0, bar);
-    const uint32_t place = find_strip(sketch, LP_STRIP_COUNTER, name, 0, NULL);
+static lp_bar bar_of_value(uint32_t site, int64_t time, double value) {
+    return (lp_bar){time, time, site, 1, .low = value, .high = value, .last = value};
+}
+
+bool lp_sketch_start_counter(lp_sketch *sketch, uint32_t site, int64_t time, double value) {
+    if (!isfinite(value)) return true;
+    const uint32_t place =
+        find_strip(sketch, LP_STRIP_COUNTER, sketch->process->sites.items[site].name, 0, NULL);
     lp_bars *bars = place ? &sketch->strips.items[place - 1].bars : NULL;
-    if (!bars || bars->count == 0) return bars && LP_PUSH(bars, bar);
-    if (bars->items[0].begin <= bar.begin) bars->items[0] = bar;
+    if (!bars || !LP_EXTEND(bars, 1)) return false;
+    if (bars->items[0].begin <= time) bars->items[0] = bar_of_value(site, time, value);
     return true;
+}
+
+static bool take_counter(lp_sketch *sketch, const lp_event *event) {
+    return !isfinite(event->value) ||
+           add_item(sketch, LP_STRIP_COUNTER, sketch->process->sites.items[event->site].name, 0,
+                    bar_of_value(event->site, event->time, event->value));
 }
 
 static bool take_event(lp_sketch *sketch, const lp_event *event) {

@@ -29,7 +29,7 @@ typedef struct lp_bar {
             bool is_open;        ///< It goes on past `end`.
         };
         struct {
-            double low, high; ///< Of a counter.
+            double low, high, last; ///< Of a counter.
         };
     };
 } lp_bar;
@@ -59,8 +59,7 @@ typedef struct lp_sketch {
     const uint8_t *wanted; ///< By site. Null takes all.
     uint32_t max_depth;    ///< Deeper scopes get their strips, but no bars.
     bool draws, counts_durations, takes_notes;
-    bool takes_earlier; ///< Also the last value before `from` of each counter that it comes across.
-    bool takes_open;    ///< Also what began by `to` and ends later.
+    bool takes_open; ///< Also what began by `to` and ends later.
 
     LP_ARRAY(lp_strip) strips;
     lp_map places;
@@ -79,6 +78,9 @@ LP_INLINE bool lp_sketch_has_bars(const lp_sketch *sketch, const lp_strip *strip
 lp_sink lp_sketch_sink(lp_sketch *sketch);
 /// After each reading into that sink.
 bool lp_sketch_finish_reading(lp_sketch *sketch);
+
+/// Before any reading: lets a counter's strip start with this value, unless it has a later one.
+bool lp_sketch_start_counter(lp_sketch *sketch, uint32_t site, int64_t time, double value);
 
 /// Adds the bars and durations of `part`, which comes later than all that it has.
 bool lp_sketch_absorb(lp_sketch *sketch, const lp_sketch *part);

@@ -23,13 +23,49 @@ typedef struct painter {
     size_t bars_left;
 } painter;
 
+static bool take_earlier_values(void *user, const lp_batch *batch) {
+    painter *self = user;
+    for (const lp_event *event = batch->events; event < batch->events + batch->event_count;
+         event++) {
+        if (event->kind == LP_EVENT_COUNTER && event->time <= self->from &&
+            !lp_sketch_start_counter(&self->sketch, event->site, event->time, event->value))
+            return false;
+    }
+    return true;
+}
+
+// A counter's value holds until the next, however long ago it was set. Until the eras have got as
+// far as the range, only values near it are known.
+static bool start_counters(painter *self) {
+    lp_atlas *atlas = self->asking->atlas;
+    size_t before = 0;
+    while (before < atlas->eras.count && atlas->eras.items[before].to <= self->from) before++;
+    const bool is_known = before < atlas->eras.count || atlas->plans.count == 0 ||
+                          LP_LAST(&atlas->plans).to > self->from;
+    for (size_t i = 0; is_known && i < before; i++) {
+        const lp_analysis *totals = &atlas->eras.items[i].totals;
+        for (size_t at = 0; at < totals->series.count; at++) {
+            const lp_series_row *row = &totals->series.items[at];
+            if (!row->is_mark &&
+                !lp_sketch_start_counter(&self->sketch, row->site, row->last_time, row->last))
+                return lp_run_out_of_memory(&atlas->run);
+        }
+    }
+    if (before < atlas->eras.count && atlas->eras.items[before].totals.series.count == 0)
+        return true;
+    const int64_t from = !is_known ? self->from : before > 0 ? atlas->eras.items[before - 1].to : 0;
+    return lp_capture_read(atlas->run.capture, atlas->run.number, &atlas->run.process, from,
+                           self->from, &(lp_sink){self, .timeline = take_earlier_values});
+}
+
 // An era's own sketch will do if it is not much coarser than a column.
 static bool sketch_range(painter *self) {
     lp_atlas *atlas = self->asking->atlas;
     lp_sketch *sketch = &self->sketch;
     lp_pieces pieces = {0};
     const bool has_gpu = lp_capture_count(atlas->run.capture, atlas->run.number, LP_BLOCK_GPU) > 0;
-    bool is_fine = lp_atlas_pieces(atlas, self->from, self->to, &pieces);
+    bool is_fine = lp_atlas_pieces(atlas, self->from, self->to, &pieces) &&
+                   (self->from == 0 || start_counters(self));
     if (is_fine && has_gpu && self->from > 0) {
         sketch->from = LP_MAX(self->from - GPU_LEAD_NS, 1), sketch->to = self->from;
         lp_sink only_gpu = lp_sketch_sink(sketch);
@@ -45,7 +81,6 @@ static bool sketch_range(painter *self) {
             continue;
         }
         sketch->from = piece->from, sketch->to = piece->to;
-        sketch->takes_earlier = i == 0;
         sketch->takes_open = i + 1 == pieces.count;
         is_fine = lp_atlas_read(atlas, NULL, sketch);
     }
@@ -105,6 +140,7 @@ static uint32_t write_bars(painter *self, const lp_strip *strip, bool is_wanted)
         if (strip->kind == LP_STRIP_COUNTER) {
             at = lp_put_text(lp_put_text(at, ","), lp_exact_double(bar->low).text);
             at = lp_put_text(lp_put_text(at, ","), lp_exact_double(bar->high).text);
+            at = lp_put_text(lp_put_text(at, ","), lp_exact_double(bar->last).text);
         } else {
             const bool has_note =
                 bar->count == 1 && bar->note != 0 && LP_PUSH(&self->notes, bar->note);

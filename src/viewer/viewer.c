@@ -175,13 +175,53 @@ static void write_hitches(const lp_asking *asking, const lp_analysis *analysis) 
     yajl_gen_array_close(asking->json);
 }
 
+// Far longer than any frame of a program that is getting on.
+static bool is_stalled(const lp_analysis *whole) {
+    const int64_t second = 1000000000;
+    const lp_frame_mark *mark = &whole->list->last_mark;
+    return mark->number != 0 &&
+           (whole->end - mark->time) / 10 > LP_MAX(second / 10, whole->stats.p50);
+}
+
+// Where the program is stuck, or was when it crashed.
+static bool write_last_scopes(const lp_asking *asking) {
+    lp_atlas *atlas = asking->atlas;
+    lp_excerpt last;
+    const bool is_fine =
+        lp_atlas_figures(atlas, atlas->end - 1, atlas->is_live ? atlas->end : INT64_MAX, &last);
+    const lp_thread_row *thread = is_fine ? lp_run_main_thread(&last.run) : NULL;
+    lp_json_array(asking->json, "inside");
+    for (size_t depth = 0; thread && depth < thread->open.count; depth++)
+        lp_json_put(asking->json,
+                    lp_process_text(&last.run.process, thread->open.items[depth].site));
+    yajl_gen_array_close(asking->json);
+    lp_excerpt_release(&last);
+    return is_fine;
+}
+
+static bool write_troubles(const lp_viewer *viewer, const lp_asking *asking,
+                           const lp_analysis *whole) {
+    const char *stream = viewer->choice[0];
+    if (viewer->awaited_process)
+        lp_json_text(asking->json, "no_such_process", viewer->awaited_process);
+    if (stream[0] && !lp_run_find_stream(&asking->atlas->run, stream))
+        lp_json_text(asking->json, "no_such_stream", stream);
+    if (viewer->fatal_signal) lp_json_text(asking->json, "signal", viewer->fatal_signal);
+    const lp_origin_kind saved_for = whole->process->origin.kind;
+    const bool has_stopped_short = viewer->fatal_signal || saved_for == LP_ORIGIN_CRASH ||
+                                   saved_for == LP_ORIGIN_HANG ||
+                                   (viewer->state == LP_SHOWS_LIVE && is_stalled(whole));
+    return !has_stopped_short || write_last_scopes(asking);
+}
+
 static bool answer_run(lp_viewer *viewer, const lp_asking *asking) {
     lp_atlas *atlas = asking->atlas;
     lp_excerpt whole;
     const bool is_fine =
         lp_excerpt_start(&whole, atlas,
                          (lp_query){.to = atlas->is_live ? atlas->end : INT64_MAX}) &&
-        lp_excerpt_finish_unread(&whole, atlas) && write_processes(viewer, asking->json);
+        lp_excerpt_finish_unread(&whole, atlas) && write_processes(viewer, asking->json) &&
+        write_troubles(viewer, asking, &whole.run.analysis);
     if (is_fine) {
         lp_json_count(asking->json, "number", atlas->run.number);
         lp_json_count(asking->json, "work_left", atlas->plans.count);
@@ -197,9 +237,21 @@ static bool answer_run(lp_viewer *viewer, const lp_asking *asking) {
     return is_fine;
 }
 
+// It stays as it is if it holds no whole frame.
+static void narrow_to_frames(const lp_atlas *atlas, int64_t *from, int64_t *to) {
+    const lp_frame *frames = lp_atlas_frames(atlas);
+    const int64_t start = LP_MAX(*from, atlas->begin);
+    const size_t end = lp_frame_after(frames, atlas->frame_count, *to);
+    size_t first = lp_frame_after(frames, end, start);
+    first += first < end && frames[first].begin < start;
+    if (first < end && frames[first].begin < frames[end - 1].end)
+        *from = frames[first].begin, *to = frames[end - 1].end;
+}
+
 static bool answer_range(const lp_asking *asking) {
     int64_t from, to;
     lp_asked_range(asking, &from, &to);
+    if (asked(&asking->question, "whole_frames")) narrow_to_frames(asking->atlas, &from, &to);
     lp_excerpt range;
     bool is_fine = lp_atlas_figures(asking->atlas, from, to, &range);
     if (is_fine) {
@@ -210,6 +262,7 @@ static bool answer_range(const lp_asking *asking) {
             .filter = asked(&asking->question, "text"),
             .least_in_tree =
                 analysis->scopes.count > 0 ? analysis->scopes.items[0].total / FLAME_COLUMNS : 0};
+        lp_json_count(asking->json, "max_rows", options.max_rows);
         lp_json_count(asking->json, "scope_count", analysis->scopes.count);
         is_fine = lp_report_json_parts(asking->json, &range.run, LP_PART_ABOUT | LP_PART_TABLES,
                                        options) ||

@@ -25,6 +25,8 @@ typedef struct lp_viewer {
     uint32_t process; ///< These three hold unless a question names another.
     const char *stream, *frame_scope;
     bool is_running, follows_restarts;
+    const char *awaited_process; ///< A name that was asked for, until there is such a process.
+    const char *fatal_signal;    ///< What ended the program, in words, or null.
 
     lp_atlas *atlas;
     char choice[2][LP_MAX_TEXT_BYTES + 1]; ///< The stream and frame scope that it was asked for.

@@ -1,7 +1,10 @@
 // For the viewer's tests: scenery FILE writes a capture with hostile names and exact times, and
-// scenery --live NAME runs frames with that scope until a file of that name is there.
+// scenery --live NAME runs frames with that scope until a file of that name is there. With --stuck,
+// one such scope lasts until then, and it is killed.
 
 #include <lapse/lapse.h>
+#include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,6 +30,15 @@ static void spend_deep_down(int64_t time) {
     for (int i = 120; i-- > 0;) lapse_end(levels[i]);
 }
 
+static void spend_on_many(int count, int64_t time) {
+    LAPSE_SCOPE("many");
+    for (int i = 0; i < count; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "entity %d", i);
+        spend(name, time, NULL);
+    }
+}
+
 static void play_frame(int frame) {
     static const char hostile[] =
         "</script><img src=x onerror=\"window.wasRun=1\"><!--\xff\xe2\x80\xae\n";
@@ -39,6 +51,7 @@ static void play_frame(int frame) {
     if (frame == 150) spend("load", 60 * ms, "harbour.pak");
     if (frame == 400) spend(hostile, 30 * ms, hostile);
     if (frame == 500) spend("needle", ms / 1000, NULL);
+    if (frame == 300) spend_on_many(1500, 500), spend("after many", ms, NULL);
     if (frame == 550) spend_deep_down(ms);
     lapse_thread_name(hostile), lapse_label(hostile, hostile), lapse_counter_named(hostile, frame),
         lapse_mark_named(hostile);
@@ -55,6 +68,12 @@ int main(int argc, char **argv) {
             lapse_end(scope);
         }
         return 0;
+    }
+    if (argc == 3 && strcmp(argv[1], "--stuck") == 0) {
+        while (lapse_frame() < 20) spend("filler", 0, NULL);
+        (void)lapse_begin_named(argv[2]);
+        while (access(argv[2], F_OK) != 0) usleep(2000);
+        return raise(SIGKILL);
     }
     if (argc != 2) return 2;
     lapse_set_clock(read_clock, NULL);

@@ -136,6 +136,15 @@ test('scopes can be sorted, and their figures follow the range', () =>
     await shows('#panel tr', /physics6\d\d ms/);
   }));
 
+test('a tree that is too long keeps its longest rows, and an owner is shared among whole frames', () =>
+  withViewer(['run.lapse'], async (viewer) => {
+    const { tree, rows, begin, end, previous_hitch: before, next_hitch: next } = await viewer.ask('frame', { frame: 300 });
+    assert.deepEqual([tree.length, rows, before, next], [1001, 1506, 150, 400]);
+    assert.equal(tree.find(({ name }) => name === 'after many').now.total_ms, 1);
+    const { owners, frames } = await viewer.ask('range', { from: begin - 9e6, to: end + 19e6, whole_frames: 1 });
+    assert.deepEqual([frames.count, owners[0].ms], [2, 8]);
+  }));
+
 async function assertNamesStayText({ page, shows }) {
   await page.locator('#hitches tr', { hasText: '400' }).click();
   for (const selector of ['#explanation', '#hitches', '#labels', '#panel']) await shows(selector, HOSTILE);
@@ -192,6 +201,21 @@ test('it follows a live program through a restart, and keeps what it has', () =>
     await shows('#state', 'The program has ended');
     await page.locator('#process').selectOption({ index: 0 });
     await shows('#panel', 'first');
+  }));
+
+test('it says where a program is stuck, what ended it, and what was asked for in vain', () =>
+  inViewer(['--stream', 'typo', '--process', 'nobody', '--', scenery, '--stuck', 'deadlock'], async ({ shows }) => {
+    await shows('#notice', /Frame 20 has not ended after .*, inside deadlock\..*"nobody".*"typo"/);
+    writeFileSync('deadlock', '');
+    await shows('#notice', /ended by a signal \(Killed\), in frame 20, inside deadlock/);
+    await shows('#panel[data-tab=losses]', 'deadlock');
+  }));
+
+test('the download for Perfetto has the frames that the page shows', () =>
+  withViewer(['run.lapse'], async (viewer) => {
+    await viewer.ask('run', { frame_scope: 'physics' });
+    execFileSync(lapse, ['export', '--frame-scope', 'physics', 'run.lapse', '-o', 'by-scope.pftrace']);
+    assert.ok(readFileSync('by-scope.pftrace').equals(Buffer.from(await (await fetch(`${viewer.address}trace.pftrace`)).arrayBuffer())));
   }));
 
 function socketsOf(pid) {
