@@ -138,8 +138,8 @@ static void hitches(void) {
     }
     const double spent = (background_ns() - background) /
                          ((double)lapse_frame_index() - first_frame) / SCOPES_PER_FRAME;
-    must(lapse_keep_flush() == LAPSE_OK && lapse_keep_counts_read().saved >= HITCHES);
-    const double unplanted = (double)lapse_keep_counts_read().hitches - HITCHES;
+    must(lapse_keep_flush() == LAPSE_OK && lapse_keep_counts_get().saved >= HITCHES);
+    const double unplanted = (double)lapse_keep_counts_get().hitches - HITCHES;
     for (int i = 0; i < HITCHES; i++) {
         longest_frame(2);
         const double start = now_ns();

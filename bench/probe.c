@@ -264,7 +264,7 @@ static double gpu_passes(bool is_immediate, int passes) {
         contexts[i] =
             lapse_gpu_child(i % 5 ? contexts[i - i % 5] : lapse_gpu_root(gpu), names[i % NAMES]);
     const double time = time_calls(frames_of_passes, &floor_ns);
-    if (lapse_gpu_status_read(gpu).placed < (uint64_t)ROUNDS * CALLS / 2) exit(1);
+    if (lapse_gpu_status_get(gpu).placed < (uint64_t)ROUNDS * CALLS / 2) exit(1);
     return time;
 }
 

@@ -111,7 +111,7 @@ int main(int argc, char **argv) {
     lapse_keep_run(NULL, NULL);
     lapse_keep_hitches(NULL, NULL);
 
-    const lapse_keep_counts counts = lapse_keep_counts_read();
+    const lapse_keep_counts counts = lapse_keep_counts_get();
     const uint64_t kept = reported("\"name\": \"work\"", "calls"),
                    lost = reported("\"lost\": {", "scopes");
     const uint64_t hitches = reported("\"hitch_rule\"", "hitches");

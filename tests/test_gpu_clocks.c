@@ -85,7 +85,7 @@ TEST(without_calibration_there_are_only_durations) {
             assert_true(sample.duration == MS && !sample.is_placed && sample.uncertainty == 0);
         }
         assert_in_range(all[i]->clock_reads, 0, 3 * 14);
-        assert_false(lapse_gpu_status_read(all[i]->gpu).is_calibrated);
+        assert_false(lapse_gpu_status_get(all[i]->gpu).is_calibrated);
         if (all[i] != &failing) lapse_gpu_destroy(all[i]->gpu);
     }
     failing.clock_fails = false;
@@ -152,7 +152,7 @@ TEST(a_disjoint_event_spoils_all_that_was_in_flight) {
 
 TEST(no_valid_bits_means_no_readings) {
     sim_gpu sim = {.has_no_timestamps = true};
-    assert_false(lapse_gpu_status_read(sim_start(&sim)).is_supported);
+    assert_false(lapse_gpu_status_get(sim_start(&sim)).is_supported);
     assert_null(run_plain_frame(&sim).name);
     assert_missing(sim.gpu, 0, 0, 0, 1);
     assert_int_equal(sim.blocks_made + sim.clock_reads, 0);
@@ -176,7 +176,7 @@ TEST(work_before_its_submission_voids_the_calibration) {
             const lapse_gpu_sample sample = run_plain_frame(&sim);
             assert_true(sample.duration == MS && !sample.is_placed);
         }
-        assert_false(lapse_gpu_status_read(sim.gpu).is_calibrated);
+        assert_false(lapse_gpu_status_get(sim.gpu).is_calibrated);
         assert_missing(sim.gpu, 0, 0, 0, 0);
         lapse_gpu_destroy(sim.gpu);
     }
@@ -194,7 +194,7 @@ TEST(a_lost_device_stops_cleanly) {
     assert_null(run_plain_frame(&sim).name);
     const int reads = sim.reads;
     assert_null(run_plain_frame(&sim).name);
-    assert_true(sim.reads == reads && lapse_gpu_status_read(sim.gpu).is_lost &&
+    assert_true(sim.reads == reads && lapse_gpu_status_get(sim.gpu).is_lost &&
                 !lapse_gpu_is_enabled(sim.gpu));
     assert_missing(sim.gpu, 0, 2, 0, 0);
     lapse_gpu_destroy(sim.gpu);

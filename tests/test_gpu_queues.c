@@ -91,7 +91,7 @@ TEST(one_overlap_is_got_over) {
         sim_submit(&sim, &sim.queue, only);
         if (frame != 10) next_frame(&sim);
     }
-    assert_int_equal(lapse_gpu_status_read(gpu).measured, 96);
+    assert_int_equal(lapse_gpu_status_get(gpu).measured, 96);
     assert_missing(gpu, 0, 0, 4, 0);
     lapse_gpu_destroy(gpu);
 }
@@ -107,7 +107,7 @@ TEST(a_finished_buffer_says_nothing_of_those_after_it) {
         pass(start + MS - lapse_now());
     }
     next_frame(&sim);
-    assert_int_equal(lapse_gpu_status_read(gpu).measured, 40);
+    assert_int_equal(lapse_gpu_status_get(gpu).measured, 40);
     lapse_gpu_destroy(gpu);
 }
 
@@ -134,7 +134,7 @@ TEST(queries_come_back_without_frames_and_after_one_large_buffer) {
         sim_wait(&sim.queue);
         lapse_gpu_poll(gpu);
     }
-    assert_int_equal(lapse_gpu_status_read(gpu).measured, 1000);
+    assert_int_equal(lapse_gpu_status_get(gpu).measured, 1000);
     lapse_gpu_destroy(gpu);
 }
 
@@ -206,7 +206,7 @@ TEST(work_that_never_runs_holds_nothing_up) {
     // Each is a new command buffer, which is never recorded again or forgotten.
     for (int frame = 1; frame <= 700; frame++) {
         next_frame(&sim);
-        if (frame >= 4) assert_int_equal(lapse_gpu_status_read(gpu).measured, frame - 1);
+        if (frame >= 4) assert_int_equal(lapse_gpu_status_get(gpu).measured, frame - 1);
         if (frame >= 4) assert_int_equal(lapse_gpu_frame_delay(gpu), 1);
         sim_submit(&sim, &sim.queue, with_pass(&sim, "real", MS, LAPSE_GPU_ONCE));
     }
@@ -321,6 +321,36 @@ TEST(a_pass_spans_command_buffers_and_secondaries) {
     assert_number(run, "lost.gpu", 0);
 }
 
+TEST(a_frame_that_uses_one_queue_too_many_has_no_time) {
+    static sim_queue queues[65];
+    sim_gpu sim = {0};
+    lapse_gpu *gpu = sim_start(&sim);
+    for (size_t used = 64; used <= 65; used++) {
+        next_frame(&sim);
+        for (size_t i = 0; i < used; i++)
+            sim_submit(&sim, &queues[i], with_pass(&sim, "work", US, 0));
+    }
+    next_frame(&sim);
+    const sim_samples samples = take_samples();
+    assert_int_equal(samples.count, 64 + 1 + 64);
+    assert_int_equal(sample_of(samples, NULL, 0).duration, US);
+    assert_missing(gpu, 0, 0, 1, 0);
+    lapse_gpu_destroy(gpu);
+    assert_number(save_and_report(), "lost.gpu", 1);
+}
+
+TEST(one_command_buffer_too_many_is_no_misuse) {
+    static char buffers[8193];
+    sim_gpu sim = {0};
+    lapse_gpu *gpu = sim_start(&sim);
+    next_frame(&sim);
+    for (size_t i = 0; i < COUNT(buffers); i++) lapse_gpu_begin_commands(gpu, &buffers[i], 64, 0);
+    { LAPSE_GPU_PASS(lapse_gpu_root(gpu), LAPSE_GPU_RASTER, &buffers[8192]); }
+    assert_missing(gpu, 1, 0, 0, 0);
+    lapse_gpu_destroy(gpu);
+    assert_int_equal(length_at(save_and_report(), "misuse"), 0);
+}
+
 TEST(unknown_commands_are_named_as_misuse) {
     sim_gpu sim = {0};
     lapse_gpu *gpu = sim_start(&sim);
@@ -389,7 +419,7 @@ TEST(every_pass_is_accounted_for) {
     }
     pass(SECOND);
     for (size_t i = 0; i < BUFFERS; i++) lapse_gpu_forget(gpu, buffers[i].commands);
-    const lapse_gpu_status status = lapse_gpu_status_read(gpu);
+    const lapse_gpu_status status = lapse_gpu_status_get(gpu);
     measured = status.measured;
     assert_true(measured > expected / 4 && status.missing[LAPSE_GPU_INVALID] == 0);
     assert_int_equal(measured + status.missing[LAPSE_GPU_DROPPED] +
@@ -410,4 +440,6 @@ RUN_TESTS(CASE(one_never_submitted_and_two_in_reverse),
           CASE(a_long_job_on_one_queue_does_not_delay_the_other),
           CASE(sixteen_threads_and_two_queues_make_two_lanes),
           CASE(a_pass_spans_command_buffers_and_secondaries),
+          CASE(a_frame_that_uses_one_queue_too_many_has_no_time),
+          CASE(one_command_buffer_too_many_is_no_misuse),
           CASE(unknown_commands_are_named_as_misuse), CASE(every_pass_is_accounted_for))

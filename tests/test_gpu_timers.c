@@ -117,7 +117,7 @@ TEST(a_sample_has_every_field) {
     assert_string_equal(sample.queue, "graphics");
     assert_true(probe.duration == 2 * MS && probe.identity == 0 && !probe.is_placed &&
                 probe.frame_id == 1);
-    assert_int_equal(lapse_gpu_status_read(sim_start(&second)).session, 2);
+    assert_int_equal(lapse_gpu_status_get(sim_start(&second)).session, 2);
     lapse_gpu_destroy(gpu);
     lapse_gpu_destroy(second.gpu);
 }
@@ -213,7 +213,7 @@ TEST(a_steady_state_allocates_nothing) {
     sim_wait(&buffered.queue);
     for (sim_gpu *sim = &buffered; sim; sim = sim == &buffered ? &immediate : NULL) {
         lapse_gpu_poll(sim->gpu);
-        assert_int_equal(lapse_gpu_status_read(sim->gpu).measured, 300 * 100);
+        assert_int_equal(lapse_gpu_status_get(sim->gpu).measured, 300 * 100);
         lapse_gpu_destroy(sim->gpu);
     }
 }

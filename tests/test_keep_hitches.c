@@ -160,7 +160,7 @@ static void assert_files_agree_with_the_whole_run(uint64_t seed, lapse_hitch_opt
 
     json whole = report("whole.lapse");
     assert_in_range(told.count, 5, 100);
-    assert_int_equal(lapse_keep_counts_read().hitches, length_at(whole, "hitches"));
+    assert_int_equal(lapse_keep_counts_get().hitches, length_at(whole, "hitches"));
     assert_int_equal(length_at(report("saved"), "hitches"), length_at(whole, "hitches"));
     for (size_t i = 0; i < told.count; i++) {
         json expected = hitch_in(whole, (double)told.items[i].frame);
@@ -252,7 +252,7 @@ TEST(the_cap_on_files_keeps_the_worst) {
     assert_text(all, "causes.0.name", "odd");
     assert_number(all, "causes.0.count", 3);
     assert_number(all, "causes.0.over_ms", 119 + 117 + 115);
-    const lapse_keep_counts counts = lapse_keep_counts_read();
+    const lapse_keep_counts counts = lapse_keep_counts_get();
     assert_int_equal(counts.hitches, 100);
     assert_int_equal(counts.dropped, 95);
     assert_has(lapse("report", "saved/hitches").out, "more happened, in files that were not kept");
@@ -328,7 +328,7 @@ TEST(a_hang_is_saved_once_with_each_threads_scopes) {
     LAPSE_BEGIN(update, "update");
     (void)lapse_begin_named("take lock");
     pass(5 * SECOND - 1), poll();
-    assert_int_equal(lapse_keep_counts_read().hangs, 0);
+    assert_int_equal(lapse_keep_counts_get().hangs, 0);
     pass(1), poll();
     pass(60 * SECOND), poll();
     LAPSE_END(update);

@@ -225,7 +225,7 @@ TEST(a_full_disk_stops_the_stream_and_keeps_what_was_written) {
     const lapse_result result = lapse_keep_flush();
     setrlimit(RLIMIT_FSIZE, &limit);
     assert_true(result == LAPSE_OK || errno == EFBIG); // the thread may have met it first
-    assert_int_equal(lapse_keep_counts_read().failures, 1);
+    assert_int_equal(lapse_keep_counts_get().failures, 1);
     assert_number(report("run.lapse"), "scopes.work.calls", 5000);
 }
 

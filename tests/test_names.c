@@ -98,10 +98,13 @@ TEST(labels_keep_their_last_value) {
     lapse_label("build", "debug");
     lapse_label("build", NULL);
     for (int i = 0; i < 70; i++) lapse_label((char[]){'k', (char)('0' + i), '\0'}, "v");
+    lapse_label("never set", NULL);
+    lapse_label("k0", NULL), lapse_label("late", "v");
     json all = save_and_report();
     assert_text(all, "process.labels.map", "forest");
     assert_absent(all, "process.labels.build");
-    assert_number(all, "lost.refused.labels", 8);
+    assert_text(all, "process.labels.late", "v");
+    assert_number(all, "lost.refused.labels", 1 + 70 - 64);
 }
 
 RUN_TESTS(CASE(keys_are_stable_and_case_sensitive),

@@ -93,8 +93,7 @@ TEST(two_contexts_keep_their_own_timers) {
         assert_true(!sample.is_placed ||
                     (sample.begin >= sample.submitted && sample.end <= sample.collected));
     }
-    assert_true(lapse_gpu_status_read(first).placed > 0 &&
-                lapse_gpu_status_read(second).placed > 0);
+    assert_true(lapse_gpu_status_get(first).placed > 0 && lapse_gpu_status_get(second).placed > 0);
     close_context(&desktop, first);
     close_context(&embedded, second);
     assert_number(save_and_report(), "lost.gpu", 0);

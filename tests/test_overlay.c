@@ -8,13 +8,13 @@
 // Its texts as a terminal would show them. It also checks that all is inside its bounds.
 static const char *screen(lapse_overlay *overlay) {
     enum { WIDTH = LAPSE_OVERLAY_COLUMNS + 1 };
-    const lapse_drawing drawing = lapse_overlay_draw(overlay);
+    const lapse_overlay_drawing drawing = lapse_overlay_draw(overlay);
     char *cells = memset(keep(lapse_alloc(LAPSE_OVERLAY_ROWS * WIDTH + 1)), ' ',
                          (size_t)LAPSE_OVERLAY_ROWS * WIDTH);
     assert_true(drawing.width <= 8 * LAPSE_OVERLAY_COLUMNS &&
                 drawing.height <= 16 * LAPSE_OVERLAY_ROWS);
     for (size_t i = 0; i < drawing.rectangle_count; i++) {
-        const lapse_rectangle *box = &drawing.rectangles[i];
+        const lapse_overlay_rectangle *box = &drawing.rectangles[i];
         assert_true(box->x >= 0 && box->y >= 0 && box->width >= 0 && box->height >= 0);
         assert_true(box->x + box->width <= drawing.width && box->y + box->height <= drawing.height);
     }

@@ -347,9 +347,9 @@ TEST(overhead_is_modelled_until_control_frames_have_measured_it) {
     arm();
     paced_frames(100);
     lapse_overhead overhead = profile()->overhead;
-    assert_true(overhead.method == LAPSE_MODEL && overhead.control_frames == 0 &&
+    assert_true(overhead.method == LAPSE_METHOD_MODEL && overhead.control_frames == 0 &&
                 isnan(overhead.measured));
-    assert_int_equal(overhead.tiers[0].method, LAPSE_DIRECT);
+    assert_int_equal(overhead.tiers[0].method, LAPSE_METHOD_DIRECT);
     assert_near(overhead.tiers[3].hits, 10, 0);
     assert_true(overhead.tiers[3].time >= 10 && overhead.is_within_budget);
 
@@ -358,7 +358,7 @@ TEST(overhead_is_modelled_until_control_frames_have_measured_it) {
     assert_int_equal(profile()->overhead.periods_needed, 1);
     paced_frames(64);
     overhead = profile()->overhead;
-    assert_true(overhead.method == LAPSE_CONTROL && overhead.control_frames == 16 &&
+    assert_true(overhead.method == LAPSE_METHOD_CONTROL && overhead.control_frames == 16 &&
                 overhead.measured_error == 0);
     assert_near(overhead.measured, 40 * US, 0);
     assert_near(overhead.total, 40 * US, 1e-6);

@@ -121,7 +121,7 @@ static void inner(void *calls) {
 static void outer(void *calls) {
     lapse_span_end(lapse_span_begin_root("detached"));
     lapse_span_time("inner", inner, calls);
-    child(lapse_span_update("update"), "top level", 2);
+    child(lapse_span_active("update"), "top level", 2);
 }
 
 TEST(the_current_span_nests_and_a_detached_pass_leaves_it_alone) {
@@ -129,7 +129,7 @@ TEST(the_current_span_nests_and_a_detached_pass_leaves_it_alone) {
     use_fake_clock();
     lapse_span_time("outer", outer, &calls); // outside an update it still runs
     assert_int_equal(
-        lapse_span_current().id + lapse_span_update("update").id + tree("update")->row_count, 0);
+        lapse_span_current().id + lapse_span_active("update").id + tree("update")->row_count, 0);
 
     const lapse_span root = lapse_span_begin_update("update");
     lapse_span_time("outer", outer, &calls);
@@ -137,7 +137,7 @@ TEST(the_current_span_nests_and_a_detached_pass_leaves_it_alone) {
     lapse_span_end(root);
     lapse_span_end(root);
     assert_int_equal(calls, 2);
-    assert_int_equal(lapse_span_current().id + lapse_span_update("update").id, 0);
+    assert_int_equal(lapse_span_current().id + lapse_span_active("update").id, 0);
     assert_int_equal(row("update", 0, "update")->cycles, 1);
     assert_int_equal(row("update", 2, "inner")->depth, 2);
     assert_int_equal(row("update", 3, "top level")->depth, 1);
@@ -176,11 +176,27 @@ TEST(a_reset_gives_rows_back) {
     assert_number(save_and_report(), "spans.open all along.count", 1);
 }
 
+TEST(a_reset_gives_whole_trees_back_unless_they_are_configured) {
+    assert_ok(lapse_tree_configure("strict", &(lapse_tree_options){.budget = 1}));
+    for (int i = 0; i < 40000; i++) {
+        char name[24];
+        snprintf(name, sizeof name, "level %d", i);
+        if (i % 1000 == 0) lapse_tree_reset(NULL);
+        lapse_span_complete(lapse_span_begin_root(name));
+    }
+    assert_int_equal(tree("level 39999")->completed, 1);
+    const lapse_span root = lapse_span_begin_root("strict");
+    pass(MS);
+    lapse_span_end(root);
+    assert_true(row("strict", 0, "strict")->is_over_budget);
+    assert_number(save_and_report(), "lost.refused.spans", 0);
+}
+
 TEST(a_superseded_update_is_abandoned) {
     const lapse_span old = lapse_span_begin_update("update"),
                      newer = lapse_span_begin_update("update");
     lapse_span_end(old);
-    assert_int_equal(lapse_span_update("update").id, newer.id);
+    assert_int_equal(lapse_span_active("update").id, newer.id);
     assert_int_equal(lapse_span_current().id, newer.id);
     assert_int_equal(tree("update")->abandoned, 1);
     assert_int_equal(row("update", 0, "update")->cycles, 0);
@@ -240,7 +256,7 @@ TEST(spans_from_before_a_reset_reach_only_the_capture) {
     const lapse_span old = lapse_span_begin_update("update"),
                      other = lapse_span_begin_root("other");
     lapse_tree_reset("update");
-    assert_int_equal(lapse_span_current().id + lapse_span_update("update").id, 0);
+    assert_int_equal(lapse_span_current().id + lapse_span_active("update").id, 0);
     child(old, "load", 2);
     lapse_span_complete(old);
     lapse_span_end(other);
@@ -392,6 +408,7 @@ RUN_TESTS(CASE(an_inner_update_gives_the_current_span_back),
           CASE(a_skip_has_no_time_and_gives_way_to_real_work),
           CASE(metadata_is_summed_or_last_written),
           CASE(the_current_span_nests_and_a_detached_pass_leaves_it_alone),
+          CASE(a_reset_gives_whole_trees_back_unless_they_are_configured),
           CASE(a_superseded_update_is_abandoned),
           CASE(cycles_are_numbered_at_begin_or_at_completion),
           CASE(completions_are_a_bounded_numbered_stream),

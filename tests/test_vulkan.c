@@ -199,7 +199,7 @@ static void draw_frames(void) {
     }
     assert_int_equal(labels, 5);
     assert_missing(gpu, 0, 0, 0, 0);
-    const lapse_gpu_status status = lapse_gpu_status_read(gpu);
+    const lapse_gpu_status status = lapse_gpu_status_get(gpu);
     assert_true(status.has_clock == !pretend.has_no_calibration &&
                 (status.placed > 0) == status.has_clock);
 }

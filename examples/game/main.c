@@ -48,7 +48,7 @@ static void register_counters(void) {
 }
 
 static bool load_level(const asset *level) {
-    LAPSE_SPAN(load, lapse_span_update("World"), "Load level");
+    LAPSE_SPAN(load, lapse_span_active("World"), "Load level");
     lapse_span_set_text(load, "path", level->path);
     return asset_load(level);
 }
@@ -57,7 +57,7 @@ static void update(void **islands) {
     LAPSE_SCOPE("update");
     {
         LAPSE_SCOPE("physics");
-        LAPSE_SPAN(step, lapse_span_update("World"), "Step islands");
+        LAPSE_SPAN(step, lapse_span_active("World"), "Step islands");
         lapse_span_set_amount(step, "crates", ISLANDS * CRATES);
         jobs_run(island_step, islands, ISLANDS);
     }

@@ -51,9 +51,9 @@ bool display_open(void) {
 // All that a renderer needs for the overlay.
 static void draw_overlay(float left, float top) {
     LAPSE_GUARD(lapse_begin_pass("overlay"));
-    const lapse_drawing drawing = lapse_overlay_draw(display.overlay);
+    const lapse_overlay_drawing drawing = lapse_overlay_draw(display.overlay);
     for (size_t i = 0; i < drawing.rectangle_count; i++) {
-        const lapse_rectangle *box = &drawing.rectangles[i];
+        const lapse_overlay_rectangle *box = &drawing.rectangles[i];
         SDL_SetRenderDrawColor(display.renderer, box->colour.red, box->colour.green,
                                box->colour.blue, box->colour.alpha);
         SDL_RenderFillRectF(display.renderer,

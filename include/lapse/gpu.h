@@ -19,7 +19,8 @@ extern "C" {
 /// The timers of one device, or of one OpenGL context.
 typedef struct lapse_gpu lapse_gpu;
 
-/// A named place in a tree of renderers. It is a plain value, good for as long as its device.
+/// A named place in a tree of renderers. It is a plain value, good for as long as its device. Past
+/// the limit on names, all new ones are the same "(too many names)".
 typedef struct lapse_gpu_context {
     lapse_gpu *gpu;
     lapse_key identity; ///< The same for the same path of names. lapse_key_name gives the last.
@@ -39,7 +40,9 @@ typedef struct lapse_gpu_timer {
 
 /// Zero is the default for each field.
 typedef struct lapse_gpu_limits {
-    uint32_t passes; ///< That have queries at one time. 262,144; made 64 at a time, as needed.
+    /// That have queries at one time: 262,144, and at most 4,194,304. A command buffer takes them
+    /// 64 at a time.
+    uint32_t passes;
     /// The room that a command buffer gets if its queries must be reset before it has any: 128.
     /// Later ones get more once a command buffer has come near that.
     uint32_t passes_per_commands;
@@ -159,7 +162,7 @@ LAPSE_API const lapse_gpu_frame *lapse_gpu_frame_read(lapse_gpu *gpu);
 /// How many frames that one is behind the present one. Absent if there is none.
 LAPSE_API int64_t lapse_gpu_frame_delay(lapse_gpu *gpu);
 
-LAPSE_API lapse_gpu_status lapse_gpu_status_read(lapse_gpu *gpu);
+LAPSE_API lapse_gpu_status lapse_gpu_status_get(lapse_gpu *gpu);
 
 // ---- The inline half, which lets a timer stay in registers ----
 
@@ -228,7 +231,7 @@ LAPSE_INLINE_ void lapse_gpu_forget(lapse_gpu *gpu, void *commands) { (void)gpu;
 LAPSE_INLINE_ void lapse_gpu_name_queue(lapse_gpu *gpu, void *queue, const char *name) { (void)gpu; (void)queue; (void)name; }
 LAPSE_INLINE_ const lapse_gpu_frame *lapse_gpu_frame_read(lapse_gpu *gpu) { (void)gpu; return LAPSE_NULL_; }
 LAPSE_INLINE_ int64_t lapse_gpu_frame_delay(lapse_gpu *gpu) { (void)gpu; return LAPSE_ABSENT; }
-LAPSE_INLINE_ lapse_gpu_status lapse_gpu_status_read(lapse_gpu *gpu) { const lapse_gpu_status none = {0, false, false, false, false, 0, 0, {0}}; (void)gpu; return none; }
+LAPSE_INLINE_ lapse_gpu_status lapse_gpu_status_get(lapse_gpu *gpu) { const lapse_gpu_status none = {0, false, false, false, false, 0, 0, {0}}; (void)gpu; return none; }
 // clang-format on
 
 #endif

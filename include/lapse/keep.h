@@ -76,7 +76,7 @@ typedef struct lapse_keep_counts {
 LAPSE_API lapse_result lapse_keep_hitches(const char *folder, const lapse_hitch_options *options);
 
 /// Has the frames around this moment saved, if hitch saving is on. Reports show up to 127 bytes of
-/// `reason`, which may be NULL. It never waits for the disk.
+/// `reason`, which may be NULL. It never waits for the disk. Of a burst, the first 32 count.
 LAPSE_API void lapse_trigger(const char *reason);
 
 /// Streams what the rings hold, and all that follows, into `path`. If another process is writing
@@ -102,7 +102,7 @@ LAPSE_API lapse_result lapse_keep_flush(void);
 /// unloaded. Without one, failures go to standard error if the environment asked for the file.
 LAPSE_API lapse_result lapse_on_saved(lapse_saved_fn *callback, void *user);
 
-LAPSE_API lapse_keep_counts lapse_keep_counts_read(void);
+LAPSE_API lapse_keep_counts lapse_keep_counts_get(void);
 
 #else
 
@@ -114,7 +114,7 @@ LAPSE_INLINE_ lapse_result lapse_keep_run(const char *path, const lapse_run_opti
 LAPSE_INLINE_ lapse_result lapse_keep_black_box(const char *path) { (void)path; return LAPSE_ERR_DISABLED; }
 LAPSE_INLINE_ const char *lapse_last_crash(void) { return LAPSE_NULL_; }
 LAPSE_INLINE_ lapse_result lapse_on_saved(lapse_saved_fn *callback, void *user) { (void)callback; (void)user; return LAPSE_ERR_DISABLED; }
-LAPSE_INLINE_ lapse_keep_counts lapse_keep_counts_read(void) { const lapse_keep_counts none = {0, 0, 0, 0, 0, 0}; return none; }
+LAPSE_INLINE_ lapse_keep_counts lapse_keep_counts_get(void) { const lapse_keep_counts none = {0, 0, 0, 0, 0, 0}; return none; }
 // clang-format on
 
 #endif

@@ -32,7 +32,8 @@ typedef enum lapse_result {
     LAPSE_ERR_MEMORY,   ///< Out of memory.
     LAPSE_ERR_FILE,     ///< A file could not be read or written; errno says why.
     LAPSE_ERR_STATE,    ///< It is too late for this call.
-    LAPSE_ERR_DISABLED  ///< The program was built with LAPSE_DISABLE.
+    LAPSE_ERR_DISABLED, ///< The program was built with LAPSE_DISABLE.
+    LAPSE_ERR_LIMIT     ///< There are too many of them already.
 } lapse_result;
 
 #define LAPSE_DEFAULT_CAPACITY 65536
@@ -94,6 +95,7 @@ LAPSE_API void lapse_unwind(uint32_t depth);
 // ---- Keys ----
 
 /// Returns the key of `name`, the same on every call. Case matters. A blank name gives zero.
+/// Past the limit on names, all new ones share the key of "(too many names)".
 LAPSE_API lapse_key lapse_key_register(const char *name);
 
 /// Returns the key of `name`, or zero if no scope, counter or key has used that name yet.
@@ -132,6 +134,7 @@ LAPSE_API void lapse_mark_named(const char *name);
 LAPSE_API void lapse_thread_name(const char *name);
 
 /// Labels the run, as in lapse_label("map", "harbour"). The last value wins; NULL removes it.
+/// There is room for 64.
 LAPSE_API void lapse_label(const char *name, const char *value);
 
 // ---- Frames ----
@@ -141,7 +144,7 @@ LAPSE_API void lapse_label(const char *name, const char *value);
 LAPSE_API uint64_t lapse_frame(void);
 
 /// lapse_frame for another loop, such as a server's tick, which has frames and hitches of its
-/// own. Returns zero, and records nothing, past the limit on streams.
+/// own. Returns zero, and records nothing, past the limit on streams or names.
 LAPSE_API uint64_t lapse_frame_named(const char *stream);
 
 /// Returns the index of the frame that lapse_frame last started, or zero before the first.
@@ -163,6 +166,7 @@ LAPSE_API void lapse_set_armed(bool armed);
 LAPSE_API bool lapse_is_armed(void);
 
 /// Sets how many scopes a ring keeps, from 1 to LAPSE_MAX_CAPACITY, for threads not yet seen.
+/// Each takes 16 bytes, which are made resident at once.
 LAPSE_API lapse_result lapse_set_capacity(uint32_t scopes_per_thread);
 LAPSE_API uint32_t lapse_capacity(void);
 

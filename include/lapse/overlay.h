@@ -27,33 +27,34 @@ typedef struct lapse_overlay_options {
     float character_width, line_height; ///< Of a font with one width. The default is 8 by 16.
     int64_t budget;                     ///< For a frame. The default is a sixtieth of a second.
     uint32_t panels;                    ///< LAPSE_OVERLAY_ flags. The default is all.
+    uint64_t reserved[4];               ///< Zero. Later options take its place.
 } lapse_overlay_options;
 
 /// In sRGB, and not multiplied by alpha.
-typedef struct lapse_colour {
+typedef struct lapse_overlay_colour {
     uint8_t red, green, blue, alpha;
-} lapse_colour;
+} lapse_overlay_colour;
 
 /// From the overlay's top left corner, with y downwards.
-typedef struct lapse_rectangle {
+typedef struct lapse_overlay_rectangle {
     float x, y, width, height;
-    lapse_colour colour;
-} lapse_rectangle;
+    lapse_overlay_colour colour;
+} lapse_overlay_rectangle;
 
 /// One line, placed by its top left corner. It is printable ASCII; any other character is a '?'.
 typedef struct lapse_overlay_text {
     float x, y;
-    lapse_colour colour;
+    lapse_overlay_colour colour;
     char text[LAPSE_OVERLAY_COLUMNS + 2];
 } lapse_overlay_text;
 
 /// Draw the rectangles in order, with blending, and then the texts.
-typedef struct lapse_drawing {
+typedef struct lapse_overlay_drawing {
     float width, height;
-    const lapse_rectangle *rectangles;
+    const lapse_overlay_rectangle *rectangles;
     const lapse_overlay_text *texts;
     size_t rectangle_count, text_count;
-} lapse_drawing;
+} lapse_overlay_drawing;
 
 #if LAPSE_SUPPORTED
 
@@ -68,7 +69,7 @@ LAPSE_API bool lapse_overlay_is_open(const lapse_overlay *overlay);
 
 /// Call once a frame. While it is closed, the drawing is empty. Its arrays last until the next
 /// call.
-LAPSE_API lapse_drawing lapse_overlay_draw(lapse_overlay *overlay);
+LAPSE_API lapse_overlay_drawing lapse_overlay_draw(lapse_overlay *overlay);
 
 #else
 
@@ -77,7 +78,7 @@ LAPSE_INLINE_ lapse_overlay *lapse_overlay_create(const lapse_overlay_options *o
 LAPSE_INLINE_ void lapse_overlay_destroy(lapse_overlay *overlay) { (void)overlay; }
 LAPSE_INLINE_ void lapse_overlay_set_open(lapse_overlay *overlay, bool is_open) { (void)overlay; (void)is_open; }
 LAPSE_INLINE_ bool lapse_overlay_is_open(const lapse_overlay *overlay) { (void)overlay; return false; }
-LAPSE_INLINE_ lapse_drawing lapse_overlay_draw(lapse_overlay *overlay) { const lapse_drawing none = {0, 0, LAPSE_NULL_, LAPSE_NULL_, 0, 0}; (void)overlay; return none; }
+LAPSE_INLINE_ lapse_overlay_drawing lapse_overlay_draw(lapse_overlay *overlay) { const lapse_overlay_drawing none = {0, 0, LAPSE_NULL_, LAPSE_NULL_, 0, 0}; (void)overlay; return none; }
 // clang-format on
 
 #endif

@@ -99,9 +99,9 @@ typedef struct lapse_tally_row {
 } lapse_tally_row;
 
 typedef enum lapse_method {
-    LAPSE_DIRECT, ///< Timed as it happened.
-    LAPSE_MODEL,  ///< Hits times a calibrated cost.
-    LAPSE_CONTROL ///< Measured against control frames.
+    LAPSE_METHOD_DIRECT, ///< Timed as it happened.
+    LAPSE_METHOD_MODEL,  ///< Hits times a calibrated cost.
+    LAPSE_METHOD_CONTROL ///< Measured against control frames.
 } lapse_method;
 
 /// Costs are means for one armed frame.
@@ -149,7 +149,11 @@ typedef struct lapse_profile {
 
 // ---- Timing trees ----
 
-typedef enum lapse_value_kind { LAPSE_AMOUNT, LAPSE_NUMBER, LAPSE_TEXT } lapse_value_kind;
+typedef enum lapse_value_kind {
+    LAPSE_VALUE_AMOUNT,
+    LAPSE_VALUE_NUMBER,
+    LAPSE_VALUE_TEXT
+} lapse_value_kind;
 
 typedef struct lapse_value {
     lapse_key key;
@@ -255,7 +259,8 @@ LAPSE_API void lapse_set_control_frames(bool wanted);
 LAPSE_API const lapse_tree *lapse_tree_read(const char *tree);
 LAPSE_API const lapse_names *lapse_tree_names(void);
 
-/// Applies to cycles that begin from now on, and lasts through resets.
+/// Applies to cycles that begin from now on, and lasts through resets. LAPSE_ERR_LIMIT if a new
+/// tree finds no room.
 LAPSE_API lapse_result lapse_tree_configure(const char *tree, const lapse_tree_options *options);
 
 /// Clears a tree, or with NULL all of them. Spans that are open, and any children that they get,
@@ -264,11 +269,12 @@ LAPSE_API void lapse_tree_reset(const char *tree);
 
 /// Listeners are called in order of adding, on the thread that ended a root or reset a tree. They
 /// may read, and add or remove listeners. Adding the same pair again changes nothing. One that is
-/// removed while another thread is calling the listeners may still be called once.
+/// removed while another thread is calling the listeners may still be called once. The 65th
+/// gives LAPSE_ERR_LIMIT.
 LAPSE_API lapse_result lapse_listener_add(lapse_listener_fn *listener, void *user);
 LAPSE_API void lapse_listener_remove(lapse_listener_fn *listener, void *user);
 
-/// Returns a key's value in some metadata, or NULL.
+/// Returns a key's value, which lies inside `metadata`, or NULL.
 LAPSE_API const lapse_value *lapse_metadata_find(const lapse_metadata *metadata, const char *key);
 
 /// Writes a time as "<0.1ms", "2.5ms" or "17ms", or "-" if absent. Returns `text`.
@@ -276,15 +282,16 @@ LAPSE_API char *lapse_format_time(int64_t time, char text[LAPSE_SHORT_TEXT]);
 
 /// Sets a group's callback, which runs only when the group is read, on the reading thread, with no
 /// lock held. NULL removes it. Waits up to a second for other threads to leave the old callback,
-/// and gives LAPSE_ERR_STATE if they have not.
+/// and gives LAPSE_ERR_STATE if they have not. The 257th group gives LAPSE_ERR_LIMIT.
 LAPSE_API lapse_result lapse_group_register(const char *name, lapse_group_fn *fill, void *user);
 
-/// For the callback. A key that it leaves out, or gives NaN, is absent.
+/// For the callback, and only while it runs. A key that it leaves out, or gives NaN, is absent.
 LAPSE_API void lapse_group_put(lapse_group_writer *out, const char *key, double value);
 LAPSE_API void lapse_group_open(lapse_group_writer *out, const char *key);
 LAPSE_API void lapse_group_close(lapse_group_writer *out);
 
 /// It answers armed or not. A group that is not registered is empty. "memory" is built in.
+/// One with over 65,536 keys gives NULL.
 LAPSE_API const lapse_group *lapse_group_read(const char *name);
 LAPSE_API const lapse_names *lapse_group_names(void);
 

@@ -63,7 +63,7 @@ LAPSE_API void lapse_span_set_text(lapse_span span, const char *key, const char 
 LAPSE_API lapse_span lapse_span_current(void);
 
 /// Returns the root of the tree's active update, for any thread. Inert if none is active.
-LAPSE_API lapse_span lapse_span_update(const char *tree);
+LAPSE_API lapse_span lapse_span_active(const char *tree);
 
 /// Runs `work` in a child of the current span, which is the current span meanwhile.
 static inline void lapse_span_time(const char *name, void (*work)(void *user), void *user);
@@ -73,6 +73,7 @@ static inline void lapse_span_time_with(lapse_span parent, const char *name,
                                         void (*work)(lapse_span span, void *user), void *user);
 
 /// Adds a span that was timed elsewhere to the capture only. Times are those of lapse_now.
+/// LAPSE_ERR_LIMIT if there is no room for its names.
 LAPSE_API lapse_result lapse_span_record(const char *track, const char *name, int64_t begin,
                                          int64_t end);
 
@@ -104,7 +105,8 @@ LAPSE_API uint32_t lapse_fiber_enter(lapse_fiber *fiber);
 /// Suspends the scopes above `depth` into the fiber. With NULL, they never count as calls.
 LAPSE_API void lapse_fiber_leave(lapse_fiber *fiber, uint32_t depth);
 
-/// Frees a fiber that is not running on another thread. Its open scopes never count as calls.
+/// Frees a fiber from lapse_fiber_create that is not running on another thread. Its open scopes
+/// never count as calls.
 LAPSE_API void lapse_fiber_destroy(lapse_fiber *fiber);
 
 // lapse_span_begin, and makes it the current span until it ends.
@@ -148,7 +150,7 @@ LAPSE_INLINE_ void lapse_span_time_with(lapse_span parent, const char *name,
 LAPSE_INLINE_ lapse_span lapse_span_current(void) { const lapse_span none = {0}; return none; }
 LAPSE_INLINE_ lapse_span lapse_span_begin_root(const char *tree) { (void)tree; return lapse_span_current(); }
 LAPSE_INLINE_ lapse_span lapse_span_begin_update(const char *tree) { (void)tree; return lapse_span_current(); }
-LAPSE_INLINE_ lapse_span lapse_span_update(const char *tree) { (void)tree; return lapse_span_current(); }
+LAPSE_INLINE_ lapse_span lapse_span_active(const char *tree) { (void)tree; return lapse_span_current(); }
 LAPSE_INLINE_ lapse_span lapse_span_begin(lapse_span parent, const char *name) { (void)name; return parent; }
 LAPSE_INLINE_ void lapse_span_end(lapse_span span) { (void)span; }
 LAPSE_INLINE_ void lapse_span_complete(lapse_span span) { (void)span; }

@@ -43,7 +43,8 @@ static bool list(lp_folder *folder, const char *path, const char *const *endings
     for (FTSENT *entry; is_fine && (entry = fts_read(walk));) {
         if (entry->fts_level == 1)
             folder->prefix_length = (size_t)(entry->fts_pathlen - entry->fts_namelen);
-        if (++seen > MAX_ENTRIES) {
+        seen += entry->fts_level > 0 && entry->fts_info != FTS_DP;
+        if (seen > MAX_ENTRIES) {
             is_fine = lp_say("%s is over the limit of %s files", lp_printable(path).text,
                              lp_grouped(MAX_ENTRIES).text);
         } else if (entry->fts_level > 0 && entry->fts_name[0] == '.') {

@@ -284,8 +284,8 @@ static void write_latest_cycle(const writer *out, const lp_tree_row *entry) {
     for (const lapse_value *value = facts->metadata.values;
          value < facts->metadata.values + facts->metadata.count; value++) {
         open_site(out, value->key);
-        if (value->kind == LAPSE_TEXT) lp_json_text(out->json, "value", value->text);
-        if (value->kind != LAPSE_TEXT) lp_json_real(out->json, "value", value->number);
+        if (value->kind == LAPSE_VALUE_TEXT) lp_json_text(out->json, "value", value->text);
+        if (value->kind != LAPSE_VALUE_TEXT) lp_json_real(out->json, "value", value->number);
         yajl_gen_map_close(out->json);
     }
     yajl_gen_array_close(out->json);

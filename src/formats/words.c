@@ -29,6 +29,9 @@ const lp_term lp_refusal_terms[LP_REFUSALS] = {
     [LP_REFUSED_SPANS] = {"spans", "spans (too many open, or too many rows)"},
     [LP_REFUSED_INSTANCES] = {"instances", "instance numbers of widgets (too many)"},
     [LP_REFUSED_ROWS] = {"rows", "frames (their rows have no time)"},
+    [LP_REFUSED_METADATA] = {"metadata", "values in spans' metadata (too many keys)"},
+    [LP_REFUSED_TALLIES] = {"tallies", "amounts of tallies (too many names)"},
+    [LP_REFUSED_FIBERS] = {"fibers", "switches to fibers (too many addresses)"},
     [LP_REFUSED_RINGS] = {"rings", "rings (the program could not share them)"},
     [LP_REFUSED_GPU + LAPSE_GPU_DROPPED] = {"gpu_dropped", "GPU passes (they were given no query)"},
     [LP_REFUSED_GPU +

@@ -137,7 +137,7 @@ void lapse_gpu_destroy(lapse_gpu *gpu) {
     lapse_free(gpu);
 }
 
-lapse_gpu_status lapse_gpu_status_read(lapse_gpu *gpu) {
+lapse_gpu_status lapse_gpu_status_get(lapse_gpu *gpu) {
     if (!gpu) return (lapse_gpu_status){0};
     lp_lock_acquire(&gpu->lock);
     lapse_gpu_status status = {.session = gpu->session,

@@ -133,7 +133,8 @@ struct lapse_gpu {
     lapse_key root;
     bool is_injected; ///< It times all that a program records, and has no scopes on the CPU.
     _Atomic bool is_enabled, is_lost;
-    _Atomic bool has_stray_pass; ///< In this frame, in commands that have no list.
+    _Atomic bool has_stray_pass;       ///< In this frame, in commands that have no list.
+    _Atomic bool has_refused_commands; ///< So a pass without a list may not be the host's fault.
     lp_word missing[LAPSE_GPU_GAPS];
     _Atomic(lp_gpu_list *) buckets[LP_GPU_BUCKETS]; ///< Only the first of each without the lock.
 
@@ -150,6 +151,7 @@ struct lapse_gpu {
     lp_gpu_blocks spare_blocks;
     uint32_t block_count, most_stamps;
     LP_ARRAY(lp_gpu_queue *) queues;
+    lp_gpu_queue overflow; ///< Stands for those that found no room. Nothing on it is followed.
     LP_ARRAY(lp_gpu_usage) usages;
     lp_map usage_places;
     lp_calibration calibration;

@@ -112,7 +112,6 @@ static void reserve_and_reset(lapse_gpu *gpu, lp_gpu_list *list, void *commands)
 }
 
 lp_gpu_list *lp_gpu_list_open(lapse_gpu *gpu, void *commands, uint32_t valid_bits, uint32_t flags) {
-
     lp_gpu_list *list = lp_gpu_list_find(gpu, commands);
     const size_t in_use = (gpu->block_count - gpu->spare_blocks.count) * LAPSE_GPU_BLOCK / 2;
     const uint32_t most_stamps = list                                   ? list->most_stamps
@@ -139,7 +138,8 @@ lp_gpu_list *lp_gpu_list_open(lapse_gpu *gpu, void *commands, uint32_t valid_bit
 void lapse_gpu_begin_commands(lapse_gpu *gpu, void *commands, uint32_t valid_bits, uint32_t flags) {
     if (!gpu || !commands || gpu->desc.is_immediate) return;
     lp_lock_acquire(&gpu->lock);
-    lp_gpu_list_open(gpu, commands, valid_bits, flags);
+    if (!lp_gpu_list_open(gpu, commands, valid_bits, flags))
+        LP_PUT(&gpu->has_refused_commands, true);
     lp_lock_release(&gpu->lock);
 }
 

@@ -12,7 +12,7 @@ static lp_gpu_queue *queue_for(lapse_gpu *gpu, void *handle) {
     lp_gpu_queue *queue = gpu->queues.count < LP_GPU_MAX_QUEUES ? lapse_alloc(sizeof *queue) : NULL;
     if (!queue || !LP_PUSH(&gpu->queues, queue)) {
         lapse_free(queue);
-        return NULL;
+        return &gpu->overflow;
     }
     char name[32];
     snprintf(name, sizeof name, "queue %zu", gpu->queues.count);
@@ -26,8 +26,7 @@ void lapse_gpu_name_queue(lapse_gpu *gpu, void *queue, const char *name) {
     const lapse_key key = lapse_key_register(name);
     if (!gpu || key == 0) return;
     lp_lock_acquire(&gpu->lock);
-    lp_gpu_queue *found = queue_for(gpu, gpu->desc.is_immediate ? NULL : queue);
-    if (found) found->name = key;
+    queue_for(gpu, gpu->desc.is_immediate ? NULL : queue)->name = key;
     lp_lock_release(&gpu->lock);
 }
 
@@ -61,7 +60,7 @@ static void add_part(lapse_gpu *gpu, lp_gpu_list *list, uint32_t first, uint32_t
     if (list->is_muted) first = end; // it is still followed, to know when it is over
     list->last_part = ++list->queue->newest;
     if (list->parts == 0) list->first_part = list->last_part;
-    if (list->may_overlap ||
+    if (list->may_overlap || list->queue == &gpu->overflow ||
         !LP_PUSH(&list->queue->parts, (lp_gpu_part){list, first, end, list->last_part, *origin})) {
         const uint32_t timers = lp_gpu_list_timers(list, first, end);
         lp_gpu_miss(gpu, LAPSE_GPU_UNRESOLVED, timers);

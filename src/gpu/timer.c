@@ -66,7 +66,8 @@ LP_COLD static void refuse_pass(lapse_gpu *gpu, lp_gpu_list *list, uint32_t site
         if (list) list->skipped++;
     } else if (!list) {
         LP_PUT(&gpu->has_stray_pass, true);
-        if (!gpu->desc.is_immediate) lp_count_misuse(LP_MISUSE_UNKNOWN_COMMANDS, site);
+        if (!gpu->desc.is_immediate && !LP_PEEK(&gpu->has_refused_commands))
+            lp_count_misuse(LP_MISUSE_UNKNOWN_COMMANDS, site);
         lp_gpu_miss(gpu, LAPSE_GPU_DROPPED, 1);
     } else if (list->valid_bits == 0) {
         list->unsupported++;

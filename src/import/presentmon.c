@@ -258,7 +258,7 @@ static void on_cell(void *text, size_t length, void *self) {
 
 static void on_row(int end, void *self) {
     table *csv = self;
-    if (!csv->has_header && csv->cell_count > 0 && csv->line < MAX_LINES_ABOVE) {
+    if (!csv->has_header && csv->cell_count > 0 && csv->line <= MAX_LINES_ABOVE) {
         end_row_above(csv);
     } else if (end == -1 && csv->cell_count < csv->last_row_width) {
         csv->ends_mid_row = true; // and its last number may lack digits
@@ -317,7 +317,8 @@ static bool import_table(table *csv, lp_stream_in *in) {
     if (separator == 0)
         return lp_import_fail(in->import,
                               "not a lapse capture, nor JSON that starts with { or [, nor "
-                              "PresentMon CSV, which has a column MsBetweenPresents or FrameTime");
+                              "PresentMon CSV, which has a column MsBetweenPresents or FrameTime "
+                              "within 1,000 lines of its start");
     if (!lp_name_pool_start(&csv->names)) return lp_import_out_of_memory(in->import);
     if (!parse(csv, in, separator)) return false;
     bool has_frames = false;

@@ -73,7 +73,7 @@ static void create_timers(lp_context *context) {
     const lapse_opengl_desc desc = {load, .limits.passes = MAX_PASSES};
     lp_count_own_gpu(1);
     if (lapse_opengl_create(&desc, &context->gpu) != LAPSE_OK) lp_count_own_gpu(-1);
-    if (!lapse_gpu_status_read(context->gpu).is_supported) {
+    if (!lapse_gpu_status_get(context->gpu).is_supported) {
         abandon_timers(context);
         return;
     }

@@ -293,7 +293,7 @@ const char *lapse_last_crash(void) {
     return keeper ? LP_GET(&keeper->last_crash) : NULL;
 }
 
-lapse_keep_counts lapse_keep_counts_read(void) {
+lapse_keep_counts lapse_keep_counts_get(void) {
     const lp_keeper *keeper = lp_recorder_get() ? lp_extension_find(LP_EXTENSION_KEEPER) : NULL;
     if (!keeper) return (lapse_keep_counts){0};
     return (lapse_keep_counts){LP_GET(&keeper->seen[LAPSE_SAVED_HITCH]),

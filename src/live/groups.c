@@ -50,11 +50,12 @@ static group *find_group(registry *all, lapse_key name) {
 lapse_result lapse_group_register(const char *name, lapse_group_fn *fill, void *user) {
     const lapse_key key = lapse_key_register(name);
     if (key == 0) return LAPSE_ERR_ARGUMENT;
-    registry *all = key != LP_NAME_OVERFLOW ? lock_registry() : NULL;
+    if (key == LP_NAME_OVERFLOW) return LAPSE_ERR_LIMIT;
+    registry *all = lock_registry();
     if (!all) return LAPSE_ERR_MEMORY;
     group *place = find_group(all, key);
     if (!place && fill && all->count < MAX_GROUPS) place = &all->groups[all->count++];
-    lapse_result result = place || !fill ? LAPSE_OK : LAPSE_ERR_MEMORY;
+    lapse_result result = place || !fill ? LAPSE_OK : LAPSE_ERR_LIMIT;
     if (place) {
         place->name = key;
         place->fill = NULL;

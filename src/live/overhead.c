@@ -60,7 +60,7 @@ static void describe_control(const lp_overhead *overhead, lapse_overhead *out) {
     out->measured_spread = (double)(lp_select(deltas, count, lp_rank(count, 750)) - lower);
     out->measured = (double)lp_median(deltas, count);
     out->measured_error = out->measured_spread / square_root((double)count);
-    if (out->measured > out->measured_error) out->method = LAPSE_CONTROL;
+    if (out->measured > out->measured_error) out->method = LAPSE_METHOD_CONTROL;
 }
 
 lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames,
@@ -73,14 +73,14 @@ lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames
         [LP_TIER_SCOPES] = 1,    [LP_TIER_HOT] = 0.1,    [LP_TIER_OWNERS] = 1.6,
         [LP_TIER_WIDGETS] = 1.6, [LP_TIER_PASSES] = 1.6, [LP_TIER_TALLIES] = 0.1,
         [LP_TIER_SPANS] = 1.9};
-    lapse_overhead out = {.method = LAPSE_MODEL, .armed_frames = frames};
+    lapse_overhead out = {.method = LAPSE_METHOD_MODEL, .armed_frames = frames};
     describe_control(overhead, &out);
 
     double modelled = 0;
     out.tiers[LP_TIER_FRAME] =
-        (lapse_tier){names[LP_TIER_FRAME], LAPSE_DIRECT, (double)overhead->folding / (double)frames,
-                     .modelled = NAN, .hits = NAN};
-    out.tiers[LP_TIER_GPU] = (lapse_tier){names[LP_TIER_GPU], LAPSE_DIRECT,
+        (lapse_tier){names[LP_TIER_FRAME], LAPSE_METHOD_DIRECT,
+                     (double)overhead->folding / (double)frames, .modelled = NAN, .hits = NAN};
+    out.tiers[LP_TIER_GPU] = (lapse_tier){names[LP_TIER_GPU], LAPSE_METHOD_DIRECT,
                                           (double)LP_MAX(overhead->gpu_queries, 0) / (double)frames,
                                           .modelled = NAN, .hits = NAN};
     for (size_t tier = LP_TIER_FRAME + 1; tier < LP_TIER_GPU; tier++) {
@@ -88,11 +88,13 @@ lapse_overhead lp_overhead_describe(const lp_overhead *overhead, uint64_t frames
         const double hits = (double)overhead->hits[tier] / (double)frames;
         out.tiers[tier] = (lapse_tier){names[tier], out.method, hits * unit,
                                        .modelled = hits * unit, .hits = hits};
-        if (tier == LP_TIER_SPANS) out.tiers[tier].method = LAPSE_MODEL; // control frames keep them
+        if (tier == LP_TIER_SPANS)
+            out.tiers[tier].method = LAPSE_METHOD_MODEL; // control frames keep them
         if (tier != LP_TIER_SPANS) modelled += hits * unit;
     }
     for (lapse_tier *tier = out.tiers; tier < out.tiers + LAPSE_TIERS; tier++) {
-        if (tier->method == LAPSE_CONTROL && modelled > 0) tier->time *= out.measured / modelled;
+        if (tier->method == LAPSE_METHOD_CONTROL && modelled > 0)
+            tier->time *= out.measured / modelled;
         tier->share = frame_time > 0 ? tier->time / frame_time : NAN;
         out.total += tier->time;
     }

@@ -98,25 +98,38 @@ static int trigger(lua_State *L) {
     return 0;
 }
 
-// Reads the table at index 2 into `values`, in the order of `keys`.
-static void read_options(lua_State *L, const char *const *keys, double *values) {
+typedef struct option {
+    const char *key;
+    int most;
+} option;
+
+enum { ANY_AMOUNT = 1000000000, MOST_FILES = 10000 };
+
+// Reads the table at index 2 into `values`, in the order of `known`.
+static void read_options(lua_State *L, const option *known, double *values) {
     if (lua_isnoneornil(L, 2)) return;
     luaL_checktype(L, 2, LUA_TTABLE);
     for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
         const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
         size_t at = 0;
-        while (keys[at] && strcmp(keys[at], key) != 0) at++;
-        if (!keys[at]) luaL_error(L, "there is no option '%s'", key);
+        while (known[at].key && strcmp(known[at].key, key) != 0) at++;
+        if (!known[at].key) luaL_error(L, "there is no option '%s'", key);
         values[at] = lua_tonumber(L, -1);
-        if (!(values[at] > 0 && values[at] <= 1e9))
-            luaL_error(L, "the option '%s' must be a number above 0", key);
+        if (!(values[at] > 0 && values[at] <= known[at].most))
+            luaL_error(L, "the option '%s' must be a number above 0, and at most %d", key,
+                       known[at].most);
     }
 }
 
 static int keep_hitches(lua_State *L) {
     const char *folder = lua_isnoneornil(L, 1) ? NULL : check_path(L);
     double given[4] = {0};
-    read_options(L, (const char *[]){"budgetMs", "hangMs", "maxFiles", "maxMiB", NULL}, given);
+    static const option known[] = {{"budgetMs", ANY_AMOUNT},
+                                   {"hangMs", ANY_AMOUNT},
+                                   {"maxFiles", MOST_FILES},
+                                   {"maxMiB", ANY_AMOUNT},
+                                   {0}};
+    read_options(L, known, given);
     const lapse_hitch_options options = {.budget = (int64_t)(given[0] * 1e6),
                                          .hang = (int64_t)(given[1] * 1e6),
                                          .max_files = (uint32_t)given[2],
@@ -127,7 +140,7 @@ static int keep_hitches(lua_State *L) {
 static int keep_run(lua_State *L) {
     const char *path = lua_isnoneornil(L, 1) ? NULL : check_path(L);
     double given[2] = {0};
-    read_options(L, (const char *[]){"maxMiB", "oldFiles", NULL}, given);
+    read_options(L, (const option[]){{"maxMiB", ANY_AMOUNT}, {"oldFiles", MOST_FILES}, {0}}, given);
     const lapse_run_options options = {.max_bytes = (uint64_t)(given[0] * 0x1p20),
                                        .old_files = (uint32_t)given[1]};
     return give_result(L, path, lapse_keep_run(path, &options));

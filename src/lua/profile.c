@@ -177,8 +177,9 @@ static void fill_gl(lua_State *L, const lapse_profile *profile) {
 
 // ---- Overhead ----
 
-static const char *const methods[] = {
-    [LAPSE_DIRECT] = "direct", [LAPSE_MODEL] = "model", [LAPSE_CONTROL] = "control"};
+static const char *const methods[] = {[LAPSE_METHOD_DIRECT] = "direct",
+                                      [LAPSE_METHOD_MODEL] = "model",
+                                      [LAPSE_METHOD_CONTROL] = "control"};
 
 static void push_tier(lua_State *L, const lapse_tier *tier) {
     lua_createtable(L, 0, 6);

@@ -73,8 +73,8 @@ static void set_metadata(lua_State *L, const lapse_metadata *metadata) {
     lua_createtable(L, 0, (int)metadata->count);
     for (const lapse_value *value = metadata->values; value < metadata->values + metadata->count;
          value++) {
-        if (value->kind == LAPSE_TEXT) lua_pushstring(L, value->text);
-        if (value->kind != LAPSE_TEXT) lp_lua_push_value(L, value->number);
+        if (value->kind == LAPSE_VALUE_TEXT) lua_pushstring(L, value->text);
+        if (value->kind != LAPSE_VALUE_TEXT) lp_lua_push_value(L, value->number);
         lua_setfield(L, -2, lapse_key_name(value->key));
     }
     lua_setfield(L, -2, "metadata");

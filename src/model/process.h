@@ -41,6 +41,9 @@ typedef enum lp_refusal {
     LP_REFUSED_GPU,       ///< Passes that have no sample: one count for each lapse_gpu_gap.
     LP_REFUSED_ROWS =
         LP_REFUSED_GPU + LAPSE_GPU_GAPS, ///< Of an imported table, without a frame time.
+    LP_REFUSED_METADATA,
+    LP_REFUSED_TALLIES,
+    LP_REFUSED_FIBERS,
     LP_REFUSALS
 } lp_refusal;
 

@@ -6,8 +6,8 @@ bool lp_metadata_set(lapse_metadata *metadata, const lapse_value *value, bool su
     uint32_t at = 0;
     while (at < metadata->count && metadata->values[at].key != value->key) at++;
     if (at == LAPSE_MAX_METADATA) return false;
-    if (sums && at < metadata->count && value->kind == LAPSE_AMOUNT &&
-        metadata->values[at].kind == LAPSE_AMOUNT) {
+    if (sums && at < metadata->count && value->kind == LAPSE_VALUE_AMOUNT &&
+        metadata->values[at].kind == LAPSE_VALUE_AMOUNT) {
         metadata->values[at].number += value->number;
     } else {
         metadata->values[at] = *value;

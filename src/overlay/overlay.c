@@ -21,11 +21,11 @@ enum {
 static const int64_t refresh_ns = 250000000, hold_ns = 2000000000;
 
 // The viewer's dark theme.
-static const lapse_colour backdrop = {20, 23, 28, 228}, rule = {154, 164, 178, 110},
-                          plain = {227, 231, 237, 255}, faint = {154, 164, 178, 255},
-                          waiting = {44, 82, 108, 255}, working = {86, 180, 233, 255},
-                          meter = {86, 180, 233, 70}, on_gpu = {240, 228, 66, 255},
-                          warning = {245, 128, 58, 255};
+static const lapse_overlay_colour backdrop = {20, 23, 28, 228}, rule = {154, 164, 178, 110},
+                                  plain = {227, 231, 237, 255}, faint = {154, 164, 178, 255},
+                                  waiting = {44, 82, 108, 255}, working = {86, 180, 233, 255},
+                                  meter = {86, 180, 233, 70}, on_gpu = {240, 228, 66, 255},
+                                  warning = {245, 128, 58, 255};
 
 struct lapse_overlay {
     lapse_overlay_options options;
@@ -34,7 +34,7 @@ struct lapse_overlay {
     uint64_t newest_frame;
     int row;
     size_t rectangle_count, table_rectangles, text_count;
-    lapse_rectangle rectangles[MAX_RECTANGLES];
+    lapse_overlay_rectangle rectangles[MAX_RECTANGLES];
     lapse_overlay_text texts[MAX_TEXTS];
     lapse_frame_record frames[BARS];
 };
@@ -42,15 +42,15 @@ struct lapse_overlay {
 // ---- Shapes. Places are in columns and rows, inside a margin. ----
 
 static void add_rectangle(lapse_overlay *self, double column, double row, double columns,
-                          double rows, lapse_colour colour) {
+                          double rows, lapse_overlay_colour colour) {
     const double across = self->options.character_width, down = self->options.line_height;
     if (self->rectangle_count < MAX_RECTANGLES)
         self->rectangles[self->rectangle_count++] =
-            (lapse_rectangle){(float)((column + 1) * across), (float)((row + 0.5) * down),
-                              (float)(columns * across), (float)(rows * down), colour};
+            (lapse_overlay_rectangle){(float)((column + 1) * across), (float)((row + 0.5) * down),
+                                      (float)(columns * across), (float)(rows * down), colour};
 }
 
-static void add_text(lapse_overlay *self, int column, int columns, lapse_colour colour,
+static void add_text(lapse_overlay *self, int column, int columns, lapse_overlay_colour colour,
                      const char *text) {
     if (self->text_count == MAX_TEXTS) return;
     lapse_overlay_text *made = &self->texts[self->text_count++];
@@ -63,17 +63,18 @@ static void add_text(lapse_overlay *self, int column, int columns, lapse_colour 
 }
 
 // `which` is 0 or 1, for the two columns at the right.
-static void add_figure(lapse_overlay *self, int which, lapse_colour colour, const char *text) {
+static void add_figure(lapse_overlay *self, int which, lapse_overlay_colour colour,
+                       const char *text) {
     const int length = (int)strlen(text) < FIGURE_COLUMNS ? (int)strlen(text) : FIGURE_COLUMNS;
     add_text(self, NAME_COLUMNS + (which + 1) * FIGURE_COLUMNS - length, length, colour, text);
 }
 
-static void add_time(lapse_overlay *self, int which, lapse_colour colour, int64_t time) {
+static void add_time(lapse_overlay *self, int which, lapse_overlay_colour colour, int64_t time) {
     char text[LAPSE_SHORT_TEXT];
     add_figure(self, which, colour, lapse_format_time(time, text));
 }
 
-static void add_heading(lapse_overlay *self, lapse_colour colour, const char *title,
+static void add_heading(lapse_overlay *self, lapse_overlay_colour colour, const char *title,
                         const char *left, const char *right) {
     self->row += self->row > 0;
     add_text(self, 0, NAME_COLUMNS, colour, title);
@@ -167,7 +168,9 @@ static void lay_out_passes(lapse_overlay *self, const lapse_profile *profile) {
 
 static void lay_out_tree_row(lapse_overlay *self, const lapse_row *row) {
     const int indent = row->depth < 8 ? 2 * (int)row->depth : 16;
-    const lapse_colour colour = row->is_stale ? faint : row->has_over_budget ? warning : plain;
+    const lapse_overlay_colour colour = row->is_stale          ? faint
+                                        : row->has_over_budget ? warning
+                                                               : plain;
     add_text(self, indent, NAME_COLUMNS - indent, colour, row->name);
     if (row->is_stale || row->is_skipped) {
         add_figure(self, 0, faint, row->is_stale ? "stale" : "skipped");
@@ -201,8 +204,8 @@ static void lay_out_tables(lapse_overlay *self) {
     if (panels & LAPSE_OVERLAY_PASSES) lay_out_passes(self, profile);
     if (panels & LAPSE_OVERLAY_TREES) lay_out_trees(self);
     self->rectangles[0] =
-        (lapse_rectangle){0, 0, LAPSE_OVERLAY_COLUMNS * self->options.character_width,
-                          (float)(self->row + 1) * self->options.line_height, backdrop};
+        (lapse_overlay_rectangle){0, 0, LAPSE_OVERLAY_COLUMNS * self->options.character_width,
+                                  (float)(self->row + 1) * self->options.line_height, backdrop};
     self->table_rectangles = self->rectangle_count;
     lapse_free(profile);
 }
@@ -268,8 +271,8 @@ bool lapse_overlay_is_open(const lapse_overlay *overlay) {
     return overlay && overlay->is_open;
 }
 
-lapse_drawing lapse_overlay_draw(lapse_overlay *overlay) {
-    if (!overlay || !overlay->is_open) return (lapse_drawing){0};
+lapse_overlay_drawing lapse_overlay_draw(lapse_overlay *overlay) {
+    if (!overlay || !overlay->is_open) return (lapse_overlay_drawing){0};
     const size_t count = lapse_history(overlay->frames, BARS);
     const lapse_frame_record *newest = count > 0 ? &overlay->frames[count - 1] : NULL;
     const int64_t now = lapse_now();
@@ -288,7 +291,7 @@ lapse_drawing lapse_overlay_draw(lapse_overlay *overlay) {
     if (newest) overlay->newest_frame = newest->number;
     overlay->rectangle_count = overlay->table_rectangles;
     if (overlay->options.panels & LAPSE_OVERLAY_FRAMES) lay_out_graph(overlay, count);
-    return (lapse_drawing){overlay->rectangles[0].width, overlay->rectangles[0].height,
-                           overlay->rectangles,          overlay->texts,
-                           overlay->rectangle_count,     overlay->text_count};
+    return (lapse_overlay_drawing){overlay->rectangles[0].width, overlay->rectangles[0].height,
+                                   overlay->rectangles,          overlay->texts,
+                                   overlay->rectangle_count,     overlay->text_count};
 }

@@ -30,7 +30,7 @@ static lapse_fiber *add_known_fiber(known_fibers *known, const void *address) {
         lp_map_put(&known->places, (uintptr_t)address, (uint32_t)place))
         return known->all.items[known->all.count++] = fiber;
     lapse_free(fiber);
-    lp_count_refusal(LP_REFUSED_EVENTS);
+    lp_count_refusal(LP_REFUSED_FIBERS);
     return NULL;
 }
 

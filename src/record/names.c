@@ -6,9 +6,9 @@ _Static_assert((int)LAPSE_SITE_BLOCK_ == LP_SITE_BLOCK && (int)LAPSE_SITE_HOT_ =
                "site flags are copied as they are");
 
 // Apart, so that generated names cannot crowd out the sites in the source, nor scripts the host.
-// A site with a name and a file of its own takes three entries.
+// A site with a name and a file of its own takes three entries. Two names are built in.
 static const lp_name_budget budgets[LP_NAME_ORIGINS] = {
-    [LP_FROM_SOURCE] = {(size_t)3 << 17, (size_t)32 << 20},
+    [LP_FROM_SOURCE] = {((size_t)3 << 17) + 2, (size_t)32 << 20},
     [LP_FROM_RUN_TIME] = {(size_t)1 << 17, (size_t)16 << 20},
     [LP_FROM_SCRIPT] = {(size_t)1 << 18, (size_t)16 << 20}};
 

@@ -8,6 +8,7 @@ const char *lapse_result_text(lapse_result result) {
     case LAPSE_ERR_FILE: return "a file could not be read or written";
     case LAPSE_ERR_STATE: return "it is too late for this call";
     case LAPSE_ERR_DISABLED: return "profiling is compiled out";
+    case LAPSE_ERR_LIMIT: return "there are too many already";
     }
     return "unknown result";
 }

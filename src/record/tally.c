@@ -71,7 +71,7 @@ void lapse_tally(lapse_key key, int64_t amount) {
     if (slot && LP_GET(&slot->name) == key) {
         add(sums, slot, amount);
     } else if (!add_first(key, amount)) {
-        lp_count_refusal(LP_REFUSED_EVENTS);
+        lp_count_refusal(LP_REFUSED_TALLIES);
     }
 }
 

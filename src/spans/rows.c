@@ -22,6 +22,14 @@ static uint16_t *place_of(lp_forest *forest, const lp_row *parent, uint32_t name
     }
 }
 
+static const size_t completion_bytes = LAPSE_COMPLETIONS_KEPT * sizeof(lapse_completion);
+
+static bool is_left_behind(const lp_row *row) {
+    if (row->parent) return row->generation != row->root->generation;
+    return row->cycles_begun == 0 && row->options.budget == 0 &&
+           !row->options.numbers_at_completion;
+}
+
 void lp_rows_reclaim(lp_forest *forest) {
     for (const lp_open_span *open = forest->oldest; open; open = open->newer) {
         for (lp_row *row = open->row; row && !row->is_needed; row = row->parent)
@@ -30,9 +38,11 @@ void lp_rows_reclaim(lp_forest *forest) {
     memset(forest->row_places, 0, sizeof forest->row_places);
     forest->free_rows = NULL;
     for (lp_row *row = forest->rows; row < forest->rows + forest->row_count; row++) {
-        if (row->parent != row && (row->is_needed || row->generation == row->root->generation)) {
+        if (row->parent != row && (row->is_needed || !is_left_behind(row))) {
             *place_of(forest, row->parent, row->name) = (uint16_t)(row - forest->rows + 1);
         } else {
+            if (row->completions) lp_pages_unmap(row->completions, completion_bytes);
+            row->completions = NULL;
             row->parent = row;
             row->next_sibling = forest->free_rows;
             forest->free_rows = row;
@@ -87,12 +97,11 @@ void lp_row_merge(lp_row *row, uint64_t cycle, const lp_result *result) {
         row->last.metadata.count = 0;
         row->last.is_skipped = true; // until any span of this cycle is not
     }
-    if (!lp_result_add(&row->last, result)) lp_count_refusal(LP_REFUSED_EVENTS);
+    if (!lp_result_add(&row->last, result)) lp_count_refusal(LP_REFUSED_METADATA);
 }
 
 void lp_row_add_completion(lp_row *root, const lp_result *result) {
-    if (!root->completions)
-        root->completions = lp_pages_map(LAPSE_COMPLETIONS_KEPT * sizeof *root->completions);
+    if (!root->completions) root->completions = lp_pages_map(completion_bytes);
     if (!root->completions) {
         lp_count_refusal(LP_REFUSED_EVENTS);
         return;

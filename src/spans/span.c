@@ -60,7 +60,7 @@ static void wait_for_number(lp_forest *forest, lp_open_span *open) {
     lp_open_span *earlier = open->row->waiting;
     if (earlier && earlier->is_waiting && earlier->row == open->row &&
         earlier->root_id == open->root_id) {
-        if (!lp_result_add(&earlier->result, &open->result)) lp_count_refusal(LP_REFUSED_EVENTS);
+        if (!lp_result_add(&earlier->result, &open->result)) lp_count_refusal(LP_REFUSED_METADATA);
         release(forest, open);
         return;
     }
@@ -182,7 +182,7 @@ static void record_span(const lp_open_span *open) {
     for (const lapse_value *value = result->metadata.values;
          value < result->metadata.values + result->metadata.count; value++)
         lp_record_fact((lp_fact_kind)value->kind, value->key, end, lp_load64(&value->number),
-                       value->kind == LAPSE_TEXT ? value->text : NULL);
+                       value->kind == LAPSE_VALUE_TEXT ? value->text : NULL);
     if (open->root_begin != open->begin)
         lp_record_fact(LP_FACT_CYCLE, row->site, end, (uint64_t)open->root_begin, NULL);
     if (!row->parent && row->options.budget)
@@ -256,20 +256,20 @@ static void set_value(lapse_span span, const char *key, lapse_value value) {
     lp_open_span *open = lock_span(span, &forest);
     if (!open) return;
     if (!lp_metadata_set(&open->result.metadata, &value, false))
-        lp_count_refusal(LP_REFUSED_EVENTS);
+        lp_count_refusal(LP_REFUSED_METADATA);
     lp_lock_release(&forest->lock);
 }
 
 void lapse_span_set_amount(lapse_span span, const char *key, double amount) {
-    set_value(span, key, (lapse_value){.kind = LAPSE_AMOUNT, .number = amount});
+    set_value(span, key, (lapse_value){.kind = LAPSE_VALUE_AMOUNT, .number = amount});
 }
 
 void lapse_span_set_number(lapse_span span, const char *key, double number) {
-    set_value(span, key, (lapse_value){.kind = LAPSE_NUMBER, .number = number});
+    set_value(span, key, (lapse_value){.kind = LAPSE_VALUE_NUMBER, .number = number});
 }
 
 void lapse_span_set_text(lapse_span span, const char *key, const char *text) {
-    lapse_value value = {.kind = LAPSE_TEXT};
+    lapse_value value = {.kind = LAPSE_VALUE_TEXT};
     copy_short_text(value.text, text);
     set_value(span, key, value);
 }
@@ -290,7 +290,7 @@ lapse_span lapse_span_current(void) {
     return writer ? if_still_counts(writer->current_span) : inert;
 }
 
-lapse_span lapse_span_update(const char *tree) {
+lapse_span lapse_span_active(const char *tree) {
     lp_forest *forest = lp_forest_lock();
     if (!forest) return inert;
     const lp_row *root = lp_row_find(forest, NULL, lapse_key_find(tree), false);
@@ -314,7 +314,7 @@ lapse_result lapse_span_record(const char *track, const char *name, int64_t begi
             : 0;
     if (site == 0) {
         lp_count_refusal(LP_REFUSED_SPANS);
-        return LAPSE_ERR_MEMORY;
+        return LAPSE_ERR_LIMIT;
     }
     lp_record_span(site, begin, end - begin);
     return LAPSE_OK;

@@ -120,7 +120,7 @@ lapse_result lapse_tree_configure(const char *tree, const lapse_tree_options *op
     lp_row *root = lp_row_find(forest, NULL, name, true);
     if (root) root->options = *options;
     lp_lock_release(&forest->lock);
-    return root ? LAPSE_OK : LAPSE_ERR_MEMORY;
+    return root ? LAPSE_OK : LAPSE_ERR_LIMIT;
 }
 
 void lapse_tree_reset(const char *tree) {
@@ -157,7 +157,7 @@ lapse_result lapse_listener_add(lapse_listener_fn *listener, void *user) {
     if (at == forest->listener_count && at < LP_MAX_LISTENERS)
         forest->listeners[forest->listener_count++] = (lp_listener){listener, user};
     lp_lock_release(&forest->lock);
-    return at < LP_MAX_LISTENERS ? LAPSE_OK : LAPSE_ERR_MEMORY;
+    return at < LP_MAX_LISTENERS ? LAPSE_OK : LAPSE_ERR_LIMIT;
 }
 
 void lapse_listener_remove(lapse_listener_fn *listener, void *user) {

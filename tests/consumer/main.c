@@ -112,7 +112,7 @@ static bool keeps_a_trigger(void) {
     lapse_keep_hitches("hitches", LAPSE_NULL_);
     lapse_trigger("by hand");
     lapse_free(lapse_realloc(lapse_alloc(1), 2));
-    return lapse_keep_flush() == LAPSE_OK && lapse_keep_counts_read().saved > 0 &&
+    return lapse_keep_flush() == LAPSE_OK && lapse_keep_counts_get().saved > 0 &&
            !lapse_last_crash();
 }
 

@@ -31,5 +31,5 @@ extern lua_State *L;
 extern struct job { lapse_flow flow; } * job;
 
 void move(int *particle), offer_to_send(const char *file), load_level(void);
-void fill(const lapse_rectangle *rectangle), print(const lapse_overlay_text *text);
+void fill(const lapse_overlay_rectangle *rectangle), print(const lapse_overlay_text *text);
 bool play(void);

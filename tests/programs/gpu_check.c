@@ -58,7 +58,7 @@ static bool judge(bool is_fine) {
 }
 
 static bool check_device(renderer *device, lapse_reader *reader) {
-    const lapse_gpu_status status = lapse_gpu_status_read(renderer_gpu(device));
+    const lapse_gpu_status status = lapse_gpu_status_get(renderer_gpu(device));
     printf("%s on %s\n", API, renderer_name(device));
     if (!status.is_supported) return puts("  It has no timestamps.") >= 0;
 

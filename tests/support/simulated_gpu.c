@@ -192,6 +192,6 @@ lapse_gpu_sample sample_of(sim_samples samples, const char *name, size_t n) {
 
 const uint64_t *missing_of(lapse_gpu *gpu) {
     static lapse_gpu_status status;
-    status = lapse_gpu_status_read(gpu);
+    status = lapse_gpu_status_get(gpu);
     return status.missing;
 }

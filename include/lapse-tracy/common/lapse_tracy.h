@@ -147,7 +147,7 @@ LAPSE_INLINE_ void ___tracy_emit_frame_mark_start(const char *name) {
 }
 
 LAPSE_INLINE_ void ___tracy_emit_frame_mark_end(const char *name) {
-    lapse_span_end(lapse_span_update(name));
+    lapse_span_end(lapse_span_active(name));
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
