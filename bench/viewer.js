@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { launchBrowser, startViewer } from '../tests/viewer/browser.js';
 
 const [build, ...wanted] = process.argv.slice(2);
-const cases = (wanted.length > 0 ? wanted : ['game=1e5', 'game=1e8', 'names=1e8', 'threads=1e8', 'deep=1e8', 'tiny-frames=1e7', 'one-frame=1e8', 'counters=2e7', 'spans=2e7']).map((text) => text.split('='));
+const cases = (wanted.length > 0 ? wanted : ['game=1e5', 'game=1e8', 'names=1e8', 'threads=1e8', 'deep=1e8', 'tiny-frames=1e7', 'one-frame=3e7', 'counters=2e7', 'spans=2e7']).map((text) => text.split('='));
 const capture = join(build, 'viewer.lapse');
 const ROUNDS = 24;
 
@@ -61,12 +61,14 @@ async function measure(browser, shape, count) {
     const from = run.begin + random() * (run.end - run.begin - length);
     return { from, to: from + length };
   };
-  const zooms = await medianAndWorst((round) => viewer.ask('timeline', { ...anyRange(round), columns: 1500, groups: 30, depth: 40 }));
+  const zooms = await medianAndWorst((round) => viewer.ask('timeline', { ...anyRange(round), columns: 1500, groups: 8, depth: 40 }));
   const ranges = await medianAndWorst((round) => viewer.ask('range', anyRange(round)));
   const frames = await medianAndWorst(() => {
     const frame = Math.ceil(random() * run.frames.count);
     return Promise.all([viewer.ask('frame', { frame }), viewer.ask('explanation', { frame })]);
   });
+  const arrows = /frame=1&/.test(page.url()) ? ['ArrowRight', 'ArrowLeft'] : ['ArrowLeft', 'ArrowRight'];
+  const steps = run.frames.count > 1 ? await medianAndWorst((round) => pressAndWait(page, arrows[round % 2])) : '-';
   await pressAndWait(page, 'w');
   await pressAndWait(page, '0');
   const drawn = await medianAndWorst((round) => pressAndWait(page, round < ROUNDS / 2 ? 'w' : 's'));
@@ -74,10 +76,10 @@ async function measure(browser, shape, count) {
   await page.close();
   await viewer.stop();
   rmSync(capture);
-  return [`${shape}, ${Number(count).toLocaleString('en-US')}`, (first / 1000).toFixed(2), (indexed / 1000).toFixed(1), zooms, drawn, frames, ranges, peak.toFixed(0)];
+  return [`${shape}, ${Number(count).toLocaleString('en-US')}`, (first / 1000).toFixed(2), (indexed / 1000).toFixed(1), zooms, drawn, frames, steps, ranges, peak.toFixed(0)];
 }
 
 const browser = await launchBrowser();
-console.log('| The viewer | First picture, s | Indexed, s | Zoom, ms | Zoom, drawn | Frame | Tables | Peak MiB |\n|---|--:|--:|--:|--:|--:|--:|--:|');
+console.log('| The viewer | First picture, s | Indexed, s | Zoom, ms | Zoom, drawn | Frame | Frame, drawn | Tables | Peak MiB |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|');
 for (const [shape, count] of cases) console.log(`| ${(await measure(browser, shape, count)).join(' | ')} |`);
 await browser.close();

@@ -5,6 +5,7 @@
 #include "analyze/name_pool.h"
 #include "capture/writer.h"
 #include "formats/report.h"
+#include "viewer/picture.h"
 #include "viewer/viewer.h"
 
 #include <fcntl.h>
@@ -73,6 +74,13 @@ static int64_t time_in_bars(const lp_sketch *sketch, uint64_t *count) {
     return (int64_t)time;
 }
 
+static lp_capture open_run(void) {
+    lp_capture capture = {.skips_idle_threads = true};
+    const int file = open("run", O_RDONLY);
+    assert_true(lp_capture_open(&capture, file, (uint64_t)lseek(file, 0, SEEK_END)));
+    return capture;
+}
+
 // Far more than so little work would get, and cutting frames.
 static void build_many_eras(lp_atlas *atlas) {
     atlas->plans.count = atlas->era_work = 0;
@@ -85,10 +93,7 @@ static void build_many_eras(lp_atlas *atlas) {
 
 TEST(eras_add_up_to_any_range) {
     record_at_random();
-    lp_capture capture = {0};
-    const int file = open("run", O_RDONLY);
-    assert_true(lp_capture_open(&capture, file, (uint64_t)lseek(file, 0, SEEK_END)));
-    capture.skips_idle_threads = true;
+    lp_capture capture = open_run();
     lp_atlas atlas = {.run.capture = &capture};
     assert_true(lp_atlas_open(&atlas, NULL, NULL));
 
@@ -130,7 +135,58 @@ TEST(eras_add_up_to_any_range) {
     lp_sketch_release(&exact), lp_sketch_release(&coarse);
     lp_atlas_release(&atlas);
     lp_capture_release(&capture);
-    close(file);
+}
+
+static lp_picture *draw(lp_atlas *atlas, int64_t from, int64_t to, size_t group,
+                        uint64_t era_work) {
+    for (size_t i = 0; i < atlas->eras.count; i++) atlas->eras.items[i].work = era_work;
+    lp_picture *picture = keep(lapse_alloc(sizeof *picture));
+    *picture = (lp_picture){atlas,
+                            from,
+                            to,
+                            group,
+                            group + 2,
+                            .sketch = {&atlas->run.process, .resolution = (to - from) / 500,
+                                       .max_depth = LP_MAX_DEPTH, .draws = true}};
+    assert_true(lp_picture_draw(picture));
+    return picture;
+}
+
+static size_t count_bars(const lp_picture *picture, uint32_t thread, int64_t *sum_of_ends) {
+    size_t count = 0;
+    for (size_t i = 0; i < picture->sketch.strips.count; i++) {
+        const lp_strip *strip = &picture->sketch.strips.items[i];
+        if (lp_family_of(strip) != LP_STRIP_SCOPES || strip->owner != thread) continue;
+        for (size_t at = 0; at < strip->bars.count; at++, count++)
+            *sum_of_ends += strip->bars.items[at].end;
+    }
+    return count;
+}
+
+TEST(a_picture_of_a_few_threads_is_that_of_all_without_the_others) {
+    record_at_random();
+    lp_capture capture = open_run();
+    lp_atlas atlas = {.run.capture = &capture};
+    assert_true(lp_atlas_open(&atlas, NULL, NULL));
+    build_many_eras(&atlas);
+    for (size_t round = 0; round < 20; round++) {
+        const int64_t step = (atlas.end - atlas.begin) / 100,
+                      from = atlas.begin + step * random_below(50),
+                      to = from + step * (20 + random_below(30));
+        lp_picture *few = draw(&atlas, from, to, round % 4, LP_LEAST_WORK),
+                   *all = draw(&atlas, from, to, 0, 1);
+        assert_true(few->sketch.threads && few->threads.count == 2 && !all->sketch.threads);
+        for (uint32_t thread = 1; thread < 50; thread++) {
+            int64_t ends[2] = {0};
+            const size_t count =
+                lp_map_get(&few->threads, thread) ? count_bars(all, thread, &ends[0]) : 0;
+            assert_int_equal(count_bars(few, thread, &ends[1]), count);
+            assert_int_equal(ends[1], ends[0]);
+        }
+        lp_picture_release(few), lp_picture_release(all);
+    }
+    lp_atlas_release(&atlas);
+    lp_capture_release(&capture);
 }
 
 static const char *find_parameter(void *pairs, const char *key) {
@@ -166,9 +222,7 @@ TEST(a_counter_holds_its_last_value_however_long_ago_it_was_set) {
     }
     assert_ok(lapse_keep_run(NULL, NULL));
 
-    lp_capture capture = {0};
-    const int file = open("run", O_RDONLY);
-    assert_true(lp_capture_open(&capture, file, (uint64_t)lseek(file, 0, SEEK_END)));
+    lp_capture capture = open_run();
     lp_viewer viewer = {.capture = &capture};
     ask(&viewer, "run", WORDS(NULL));
     build_many_eras(viewer.atlas);
@@ -186,7 +240,6 @@ TEST(a_counter_holds_its_last_value_however_long_ago_it_was_set) {
     assert_number(merged, "bars.5", held[FRAMES]);
     lp_viewer_release(&viewer);
     lp_capture_release(&capture);
-    close(file);
 }
 
 enum { BUSY_THREADS = 100, SCOPES_A_TURN = 50 };
@@ -227,18 +280,16 @@ TEST(a_moment_of_many_threads_needs_little_reading) {
     write_many_threads(&names, TURNS);
     assert_number(report("run"), "scopes.job.calls", TURNS * BUSY_THREADS * SCOPES_A_TURN);
 
-    lp_capture capture = {0};
-    const int file = open("run", O_RDONLY);
+    lp_capture capture = open_run();
     size_t edges = 0;
-    assert_true(lp_capture_open(&capture, file, (uint64_t)lseek(file, 0, SEEK_END)) &&
-                lp_capture_read(&capture, 0, &names.process, 130 * MS, 130 * MS + 1,
+    assert_true(lp_capture_read(&capture, 0, &names.process, 130 * MS, 130 * MS + 1,
                                 &(lp_sink){&edges, .timeline = count_edges}));
     assert_in_range(edges, 2 * BUSY_THREADS * SCOPES_A_TURN, 600000);
     lp_capture_release(&capture);
     lp_name_pool_release(&names);
-    close(file);
 }
 
 RUN_TESTS(CASE(eras_add_up_to_any_range),
           CASE(a_counter_holds_its_last_value_however_long_ago_it_was_set),
+          CASE(a_picture_of_a_few_threads_is_that_of_all_without_the_others),
           CASE(a_moment_of_many_threads_needs_little_reading))

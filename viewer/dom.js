@@ -69,8 +69,32 @@ export function tooltip(event, ...lines) {
  * @property {(row: R) => void} [onClick]
  * @property {string} [sort] A column's title, with a minus if it ascends.
  * @property {(sort: string) => void} [onSort]
- * @property {number} [limit] Of rows.
  */
+
+const [ROW_HEIGHT, ROWS_AT_ONCE] = [24, 60];
+
+/**
+ * Laying out a thousand rows takes half a second, so one tall row stands for those not yet scrolled to.
+ * @template R
+ * @param {R[]} rows
+ * @param {(row: R) => HTMLElement} lineOf
+ */
+function lazyBody(rows, lineOf) {
+  const rest = element('tr', '', element('td', ''));
+  const body = element('tbody', '', rest);
+  const observer = new IntersectionObserver((entries) => entries.some((entry) => entry.isIntersecting) && addLines());
+  let added = 0;
+  function addLines() {
+    const scrolledPast = Math.ceil(Math.max(-rest.getBoundingClientRect().top, 0) / ROW_HEIGHT);
+    rest.before(...rows.slice(added, (added += scrolledPast + ROWS_AT_ONCE)).map(lineOf));
+    rest.style.height = `${(rows.length - added) * ROW_HEIGHT}px`;
+    observer.disconnect();
+    if (added < rows.length) observer.observe(rest);
+    else rest.remove();
+  }
+  addLines();
+  return body;
+}
 
 /**
  * @template R
@@ -78,7 +102,7 @@ export function tooltip(event, ...lines) {
  * @param {R[]} rows
  * @param {TableOptions<R>} [options]
  */
-export function table(columns, rows, { classOf, onClick, sort, onSort, limit = 500 } = {}) {
+export function table(columns, rows, { classOf, onClick, sort, onSort } = {}) {
   const ascends = sort?.startsWith('-');
   const sorted = columns.find(({ title, key }) => key && title === sort?.replace(/^-/, ''));
   const keyOf = (/** @type {R} */ row) => sorted?.key?.(row) ?? -Infinity;
@@ -91,16 +115,15 @@ export function table(columns, rows, { classOf, onClick, sort, onSort, limit = 5
     if (column === sorted) head.ariaSort = ascends ? 'ascending' : 'descending';
     return head;
   });
-  const lines = inOrder.slice(0, limit).map((row) => {
+  const lineOf = (/** @type {R} */ row) => {
     const line = element('tr', `${classOf?.(row) ?? ''} ${onClick ? 'clickable' : ''}`, ...columns.map(({ cell, width }) => element('td', width ? '' : 'text', ...[cell(row)].flat())));
     if (!onClick) return line;
     line.tabIndex = 0;
     line.addEventListener('pointerdown', () => onClick(row)); // a live table may be replaced before a click ends
     line.addEventListener('keydown', (event) => event.key === 'Enter' && onClick(row));
     return line;
-  });
-  const caption = rows.length > limit && element('tr', 'stale', element('td', 'text', `and ${rows.length - limit} more`));
-  const body = element('tbody', '', ...lines, caption);
+  };
+  const body = lazyBody(inOrder, lineOf);
   body.addEventListener('pointerover', ({ target }) => {
     const cell = /** @type {Element} */ (target).closest('td');
     if (cell) cell.title = cell.scrollWidth > cell.clientWidth ? (cell.textContent ?? '') : '';

@@ -78,7 +78,7 @@ export async function scopesPanel(range, ends) {
     { title: 'Calls', width: 100, cell: (row) => count(row.calls), key: (row) => row.calls },
     { title: 'Mean', width: 80, cell: (row) => time(row.mean_ms, row.estimate), key: (row) => row.mean_ms },
     { title: 'Max', width: 76, cell: (row) => time(row.max_ms), key: (row) => row.max_ms },
-  ], scopes, { sort: state.sort ?? 'Self', onSort: (sort) => change({ sort }), classOf: (row) => (row === chosen ? 'chosen' : ''), onClick: ({ name }) => change({ name }), limit: 300 });
+  ], scopes, { sort: state.sort ?? 'Self', onSort: (sort) => change({ sort }), classOf: (row) => (row === chosen ? 'chosen' : ''), onClick: ({ name }) => change({ name }) });
   return [
     element('div', 'beside', list, await histogramOf(chosen, ends)),
     !state.text && isCut && element('p', 'faint', `These are the ${count(scopes.length)} with the largest totals, of ${count(range.scope_count)}.`, !isSaved && ' Search for others.'),

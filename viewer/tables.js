@@ -37,7 +37,7 @@ export function framePanel({ frame, tree, rows, typical, begin, end, lost_data: 
     { title: 'Change', width: 90, cell: (node) => Math.abs(growth(node)) > length / 1000 && element(standsOut(node) ? 'b' : 'span', standsOut(node) ? 'warning' : 'faint', excess(growth(node))) },
     { title: 'Calls', width: 74, cell: (node) => node.thread === undefined && count(node.now?.calls) },
     { title: 'Typical', width: 74, cell: (node) => node.thread === undefined && element('span', 'faint', count(node.typical?.calls)) },
-  ], tree, { limit: tree.length, classOf: (node) => (node.thread !== undefined ? 'heading' : matches(node.name, state.text) ? '' : 'stale') });
+  ], tree, { classOf: (node) => (node.thread !== undefined ? 'heading' : matches(node.name, state.text) ? '' : 'stale') });
   return [
     hasLoss && element('p', 'warning', 'This frame lost data, so these figures are too low, and are not compared.'),
     list,
@@ -62,7 +62,7 @@ export function treesPanel({ timing_trees: rows }) {
         row.skipped !== undefined && element('span', 'badge', 'skipped'),
         own([row.skipped, ...(row.metadata ?? []).map(({ name, value }) => `${name}: ${typeof value === 'string' ? value : amount(value)}`)].filter(Boolean).join(' · ')),
       ] },
-    ], rows, { limit: 1000, classOf: (row) => `${row.stale ? 'stale' : ''} ${row.depth === 0 ? 'heading' : ''}` }),
+    ], rows, { classOf: (row) => `${row.stale ? 'stale' : ''} ${row.depth === 0 ? 'heading' : ''}` }),
   ];
 }
 

@@ -157,6 +157,8 @@ bool lp_capture_read(lp_capture *capture, uint32_t number, const lp_process *pro
     for (lp_entries all = lp_capture_entries(capture, number, LP_BLOCK_TIMELINE);
          sink->timeline && all.at < all.end;) {
         const lp_entries thread = within(next_track(&all), from, to);
+        if (capture->only_threads && !lp_map_get(capture->only_threads, thread.at->header.track))
+            continue;
         if (capture->skips_idle_threads && is_idle(capture, thread, from, to)) continue;
         if (!read_thread(capture, thread, process, to, sink)) return false;
     }

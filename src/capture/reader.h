@@ -18,8 +18,9 @@ typedef struct lp_capture {
     bool is_cut;
     uint64_t whole_bytes; ///< Where the last whole block ends.
 
-    bool skips_idle_threads; ///< Reading leaves out those that have nothing in the range.
-    int64_t kept_from;       ///< If it is not zero, what came before was dropped from the index.
+    bool skips_idle_threads;    ///< Reading leaves out those that have nothing in the range.
+    const lp_map *only_threads; ///< By id. If it is set, reading leaves out the others.
+    int64_t kept_from;          ///< If it is not zero, what came before was dropped from the index.
 
     int file;
     uint64_t size;

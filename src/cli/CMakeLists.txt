@@ -22,8 +22,8 @@ set(reading_sources
     import/presentmon.c import/sheet.c import/sheet_writer.c import/stream.c
     judge/budgets.c judge/budgets_report.c judge/change.c judge/comparison.c judge/comparison_json.c
     judge/comparison_text.c judge/costs.c judge/evidence.c
-    viewer/atlas.c viewer/call_answers.c viewer/frame_answers.c viewer/page.c viewer/sketch.c
-    viewer/timeline_answer.c viewer/viewer.c)
+    viewer/atlas.c viewer/call_answers.c viewer/frame_answers.c viewer/page.c viewer/picture.c
+    viewer/sketch.c viewer/timeline_answer.c viewer/viewer.c)
 list(TRANSFORM reading_sources PREPEND ../)
 add_library(lapse_reading STATIC ${reading_sources} page_files.c)
 target_link_libraries(lapse_reading PUBLIC lapse_static lapse_internal lapse_zstd lapse_yajl lapse_csv

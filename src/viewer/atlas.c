@@ -3,9 +3,8 @@
 #include "analyze/track.h"
 #include "capture/index.h"
 
-// Work is bytes to decode, of which a scope has four or five.
 enum {
-    LEAST_WORK = 2 << 20,
+    ERA_COLUMNS = 256,
     WORK_PER_BLOCK = 4000,
     MOST_ERAS = 256,
     MOST_BYTES = 192 << 20,
@@ -105,7 +104,7 @@ static bool plan(lp_atlas *atlas) {
                                                     1);
         }
     }
-    atlas->era_work = LP_MAX(LP_MAX(atlas->era_work, LEAST_WORK),
+    atlas->era_work = LP_MAX(LP_MAX(atlas->era_work, LP_LEAST_WORK),
                              (uint64_t)LP_MAX(total / MOST_ERAS, 4 * reaching));
     LP_SORT(&blocks, by_end);
     bool is_fine = true;
@@ -131,7 +130,7 @@ static bool plan(lp_atlas *atlas) {
 // ---- Eras ----
 
 static int64_t resolution_of(const lp_atlas *atlas, int64_t from, int64_t to) {
-    return (to - LP_MAX(from, atlas->begin)) / LP_ERA_COLUMNS + 1;
+    return (to - LP_MAX(from, atlas->begin)) / (ERA_COLUMNS >> atlas->coarseness) + 1;
 }
 
 static void remove_era(lp_atlas *atlas, size_t index) {
@@ -162,12 +161,32 @@ static size_t bytes_of(const lp_era *era) {
            totals->spans.capacity * sizeof(lp_span_row);
 }
 
-// A live era starts small, and takes in those after it. With very many names, all must grow.
-static bool merge_eras(lp_atlas *atlas) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < atlas->eras.count; i++) bytes += atlas->eras.items[i].bytes;
+static bool coarsen_sketches(lp_atlas *atlas) {
+    atlas->coarseness++;
+    for (lp_era *era = atlas->eras.items; era < atlas->eras.items + atlas->eras.count; era++) {
+        era->sketch.resolution = resolution_of(atlas, era->from, era->to);
+        if (!lp_sketch_tidy(&era->sketch)) return false;
+        era->bytes = bytes_of(era);
+    }
+    return true;
+}
+
+// With many threads the sketches take most room, and with many names the totals do.
+static bool keep_within_bounds(lp_atlas *atlas) {
+    size_t bytes = 0, in_bars = 0;
+    for (size_t i = 0; i < atlas->eras.count; i++) {
+        bytes += atlas->eras.items[i].bytes;
+        in_bars += lp_sketch_bar_bytes(&atlas->eras.items[i].sketch);
+    }
+    if (bytes > MOST_BYTES && in_bars > bytes / 4 && ERA_COLUMNS >> atlas->coarseness > 1)
+        return coarsen_sketches(atlas);
     if (bytes > MOST_BYTES || atlas->eras.count > (size_t)2 * MOST_ERAS)
         atlas->era_work = LP_MIN(atlas->era_work * 2 + atlas->era_work / 2, UINT64_MAX / 4);
+    return true;
+}
+
+// A live era starts small, and takes in those after it.
+static bool merge_eras(lp_atlas *atlas) {
     for (size_t i = 0; i + 1 < atlas->eras.count;) {
         lp_era *era = &atlas->eras.items[i];
         if (era[0].work + era[1].work > atlas->era_work) {
@@ -208,7 +227,8 @@ bool lp_atlas_build_next(lp_atlas *atlas) {
                               lp_sketch_tidy(&era->sketch));
     lp_excerpt_release(&excerpt);
     era->bytes = bytes_of(era);
-    if (is_fine) return has_memory(atlas, merge_eras(atlas) && plan(atlas));
+    if (is_fine)
+        return has_memory(atlas, keep_within_bounds(atlas) && merge_eras(atlas) && plan(atlas));
     remove_era(atlas, atlas->eras.count - 1);
     atlas->plans.count = 0;
     return false;
@@ -217,11 +237,13 @@ bool lp_atlas_build_next(lp_atlas *atlas) {
 // ---- Ranges ----
 
 bool lp_atlas_pieces(lp_atlas *atlas, int64_t from, int64_t to, lp_pieces *pieces) {
-    // To read a few eras' worth is no slower than to build them.
-    size_t covered = 0;
-    for (size_t i = 0; i < atlas->plans.count; i++)
+    // Eras are built in order. That pays only if most of those up to `to` are in the range.
+    size_t before = 0, covered = 0;
+    for (size_t i = 0; i < atlas->plans.count; i++) {
+        before += atlas->plans.items[i].to <= from;
         covered += atlas->plans.items[i].to > from && atlas->plans.items[i].to < to;
-    while (covered > 4 && atlas->plans.count > 0 && LP_LAST(&atlas->plans).to < to) {
+    }
+    while (covered > 4 + 2 * before && atlas->plans.count > 0 && LP_LAST(&atlas->plans).to < to) {
         if (!lp_atlas_build_next(atlas)) return false;
     }
     if (!has_memory(atlas, LP_RESERVE(pieces, atlas->eras.count + 2))) return false;

@@ -9,7 +9,8 @@
 #include "formats/run.h"
 #include "viewer/sketch.h"
 
-enum { LP_ERA_COLUMNS = 256 };
+/// Work is bytes to decode, of which a scope has four or five. This much is quick to read.
+enum { LP_LEAST_WORK = 2 << 20 };
 
 typedef struct lp_era {
     int64_t from, to;
@@ -40,6 +41,7 @@ typedef struct lp_atlas {
     LP_ARRAY(lp_era) eras;
     LP_ARRAY(lp_plan) plans; ///< Of the eras to come, the next one last.
     uint64_t era_work, read_until;
+    uint32_t coarseness; ///< How often the eras' sketches have been halved.
     lp_gpu_devices devices;
     LP_ARRAY(lp_gpu_sample) early_probes; ///< Of frames that have not ended.
 } lp_atlas;

@@ -38,6 +38,10 @@ static uint32_t find_strip(lp_sketch *sketch, lp_strip_kind kind, uint32_t owner
     return place;
 }
 
+bool lp_sketch_add_strip(lp_sketch *sketch, const lp_strip *like) {
+    return find_strip(sketch, like->kind, like->owner, like->level, like->thread) != 0;
+}
+
 LP_INLINE bool add_bar(lp_bars *bars, const lp_bar *bar, int64_t resolution, bool is_counter) {
     lp_bar *last = bars->count > 0 ? &LP_LAST(bars) : NULL;
     const bool merges = last && (bar->end - bar->begin < resolution || bar->count > 1) &&
@@ -324,21 +328,26 @@ bool lp_sketch_tidy(lp_sketch *sketch) {
         lp_strip *strip = &sketch->strips.items[i];
         lp_bars merged = {0};
         if (strip->kind != LP_STRIP_SCOPES) LP_SORT(&strip->bars, by_begin);
-        const bool has_memory =
-            LP_RESERVE(&merged, strip->bars.count) && add_bars(&merged, strip, sketch->resolution);
-        if (!has_memory) return LP_RELEASE(&merged), false;
+        if (!add_bars(&merged, strip, sketch->resolution)) return LP_RELEASE(&merged), false;
         LP_RELEASE(&strip->bars);
         strip->bars = merged;
+        lp_bar *fitted =
+            merged.count ? lapse_realloc(merged.items, merged.count * sizeof *fitted) : NULL;
+        if (fitted) strip->bars.items = fitted, strip->bars.capacity = merged.count;
     }
     return true;
 }
 
-size_t lp_sketch_bytes(const lp_sketch *sketch) {
-    size_t bytes = sketch->strips.capacity * sizeof(lp_strip) +
-                   (sketch->durations.mask + sketch->places.mask) * sizeof(lp_map_slot);
+size_t lp_sketch_bar_bytes(const lp_sketch *sketch) {
+    size_t bytes = 0;
     for (size_t i = 0; i < sketch->strips.count; i++)
         bytes += sketch->strips.items[i].bars.capacity * sizeof(lp_bar);
     return bytes;
+}
+
+size_t lp_sketch_bytes(const lp_sketch *sketch) {
+    return lp_sketch_bar_bytes(sketch) + sketch->strips.capacity * sizeof(lp_strip) +
+           (sketch->durations.mask + sketch->places.mask) * sizeof(lp_map_slot);
 }
 
 void lp_sketch_release(lp_sketch *sketch) {

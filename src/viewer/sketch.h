@@ -57,6 +57,7 @@ typedef struct lp_sketch {
     int64_t from, to;
     int64_t resolution;    ///< Zero merges nothing.
     const uint8_t *wanted; ///< By site. Null takes all.
+    const lp_map *threads; ///< By id. If it is set, only their strips absorb bars.
     uint32_t max_depth;    ///< Deeper scopes get their strips, but no bars.
     bool draws, counts_durations, takes_notes;
     bool takes_open; ///< Also what began by `to` and ends later.
@@ -70,6 +71,9 @@ typedef struct lp_sketch {
 } lp_sketch;
 
 LP_INLINE bool lp_sketch_has_bars(const lp_sketch *sketch, const lp_strip *strip) {
+    if (sketch->threads &&
+        (strip->kind > LP_STRIP_SCOPES || !lp_map_get(sketch->threads, strip->owner)))
+        return false;
     return strip->kind != LP_STRIP_SCOPES || strip->level < sketch->max_depth;
 }
 
@@ -78,6 +82,9 @@ LP_INLINE bool lp_sketch_has_bars(const lp_sketch *sketch, const lp_strip *strip
 lp_sink lp_sketch_sink(lp_sketch *sketch);
 /// After each reading into that sink.
 bool lp_sketch_finish_reading(lp_sketch *sketch);
+
+/// Makes sure that there is a strip like that one, though it may stay empty.
+bool lp_sketch_add_strip(lp_sketch *sketch, const lp_strip *like);
 
 /// Before any reading: lets a counter's strip start with this value, unless it has a later one.
 bool lp_sketch_start_counter(lp_sketch *sketch, uint32_t site, int64_t time, double value);
@@ -88,6 +95,7 @@ bool lp_sketch_absorb(lp_sketch *sketch, const lp_sketch *part);
 /// Puts each strip in order, merged at the present resolution, and gives back spare memory.
 bool lp_sketch_tidy(lp_sketch *sketch);
 
+size_t lp_sketch_bar_bytes(const lp_sketch *sketch);
 size_t lp_sketch_bytes(const lp_sketch *sketch);
 void lp_sketch_release(lp_sketch *sketch);
 

@@ -2,6 +2,7 @@
 
 #include "formats/buffer.h"
 #include "formats/words.h"
+#include "viewer/picture.h"
 #include "viewer/viewer.h"
 
 enum {
@@ -10,88 +11,21 @@ enum {
     MAX_GROUPS = 4000,
     MAX_FRAME_EDGES = 400,
     MAX_BARS = 200000,
-    GPU_LEAD_NS = 200000000, // a pass may run this long after its submission, and still be found
 };
 
 typedef struct painter {
     const lp_asking *asking;
-    lp_sketch sketch;
-    int64_t from, to;
+    lp_picture picture;
     lp_map name_places;
     LP_ARRAY(uint32_t) names, notes;
     lp_bytes text;
     size_t bars_left;
 } painter;
 
-static bool take_earlier_values(void *user, const lp_batch *batch) {
-    painter *self = user;
-    for (const lp_event *event = batch->events; event < batch->events + batch->event_count;
-         event++) {
-        if (event->kind == LP_EVENT_COUNTER && event->time <= self->from &&
-            !lp_sketch_start_counter(&self->sketch, event->site, event->time, event->value))
-            return false;
-    }
-    return true;
-}
-
-// A counter's value holds until the next, however long ago it was set. Until the eras have got as
-// far as the range, only values near it are known.
-static bool start_counters(painter *self) {
-    lp_atlas *atlas = self->asking->atlas;
-    size_t before = 0;
-    while (before < atlas->eras.count && atlas->eras.items[before].to <= self->from) before++;
-    const bool is_known = before < atlas->eras.count || atlas->plans.count == 0 ||
-                          LP_LAST(&atlas->plans).to > self->from;
-    for (size_t i = 0; is_known && i < before; i++) {
-        const lp_analysis *totals = &atlas->eras.items[i].totals;
-        for (size_t at = 0; at < totals->series.count; at++) {
-            const lp_series_row *row = &totals->series.items[at];
-            if (!row->is_mark &&
-                !lp_sketch_start_counter(&self->sketch, row->site, row->last_time, row->last))
-                return lp_run_out_of_memory(&atlas->run);
-        }
-    }
-    if (before < atlas->eras.count && atlas->eras.items[before].totals.series.count == 0)
-        return true;
-    const int64_t from = !is_known ? self->from : before > 0 ? atlas->eras.items[before - 1].to : 0;
-    return lp_capture_read(atlas->run.capture, atlas->run.number, &atlas->run.process, from,
-                           self->from, &(lp_sink){self, .timeline = take_earlier_values});
-}
-
-// An era's own sketch will do if it is not much coarser than a column.
-static bool sketch_range(painter *self) {
-    lp_atlas *atlas = self->asking->atlas;
-    lp_sketch *sketch = &self->sketch;
-    lp_pieces pieces = {0};
-    const bool has_gpu = lp_capture_count(atlas->run.capture, atlas->run.number, LP_BLOCK_GPU) > 0;
-    bool is_fine = lp_atlas_pieces(atlas, self->from, self->to, &pieces) &&
-                   (self->from == 0 || start_counters(self));
-    if (is_fine && has_gpu && self->from > 0) {
-        sketch->from = LP_MAX(self->from - GPU_LEAD_NS, 1), sketch->to = self->from;
-        lp_sink only_gpu = lp_sketch_sink(sketch);
-        only_gpu.timeline = NULL;
-        is_fine = lp_capture_read(atlas->run.capture, atlas->run.number, &atlas->run.process,
-                                  sketch->from, sketch->to, &only_gpu);
-    }
-    for (size_t i = 0; is_fine && i < pieces.count; i++) {
-        const lp_piece *piece = &pieces.items[i];
-        if (piece->era && piece->era->sketch.resolution <= sketch->resolution) {
-            is_fine =
-                lp_sketch_absorb(sketch, &piece->era->sketch) || lp_run_out_of_memory(&atlas->run);
-            continue;
-        }
-        sketch->from = piece->from, sketch->to = piece->to;
-        sketch->takes_open = i + 1 == pieces.count;
-        is_fine = lp_atlas_read(atlas, NULL, sketch);
-    }
-    LP_RELEASE(&pieces);
-    return is_fine && (lp_sketch_tidy(sketch) || lp_run_out_of_memory(&atlas->run));
-}
-
 // ---- Bars ----
 
 static bool is_visible(const painter *self, const lp_bar *bar) {
-    return bar->end >= self->from && bar->begin <= self->to;
+    return bar->end >= self->picture.from && bar->begin <= self->picture.to;
 }
 
 static uint32_t place_of_name(painter *self, uint32_t site) {
@@ -161,32 +95,12 @@ static uint32_t write_bars(painter *self, const lp_strip *strip, bool is_wanted)
 
 // ---- Groups of strips ----
 
-static uint32_t family_of(const lp_strip *strip) {
-    return LP_MAX(strip->kind, LP_STRIP_SCOPES);
-}
-
-static bool is_in_group(const lp_strip *a, const lp_strip *b) {
-    return family_of(a) == family_of(b) && a->owner == b->owner &&
-           (family_of(a) == LP_STRIP_SCOPES || a->level == b->level);
-}
-
 lp_number lp_group_key_of(const lp_strip *strip) {
     lp_number key;
-    snprintf(key.text, sizeof key.text, "%u.%u.%u", (unsigned)family_of(strip),
+    snprintf(key.text, sizeof key.text, "%u.%u.%u", (unsigned)lp_family_of(strip),
              (unsigned)strip->owner,
-             family_of(strip) == LP_STRIP_SCOPES ? 0 : (unsigned)strip->level);
+             lp_family_of(strip) == LP_STRIP_SCOPES ? 0 : (unsigned)strip->level);
     return key;
-}
-
-static int by_place(const void *left, const void *right, void *main_thread) {
-    const lp_strip *a = left, *b = right;
-    const uint32_t first = family_of(a) == LP_STRIP_SCOPES ? *(uint32_t *)main_thread : 0;
-    if (family_of(a) != family_of(b)) return LP_ORDER(family_of(a), family_of(b));
-    if (a->owner != b->owner)
-        return a->owner == first || b->owner == first
-                   ? LP_ORDER(b->owner == first, a->owner == first)
-                   : LP_ORDER(a->owner, b->owner);
-    return a->kind != b->kind ? LP_ORDER(a->kind, b->kind) : LP_ORDER(a->level, b->level);
 }
 
 static void write_group(painter *self, const lp_strip *first, const lp_strip *end, bool is_wanted) {
@@ -194,11 +108,11 @@ static void write_group(painter *self, const lp_strip *first, const lp_strip *en
                                         "submissions", "spans", "counter"};
     yajl_gen json = self->asking->json;
     const char *owner = lp_process_text(&self->asking->atlas->run.process,
-                                        family_of(first) == LP_STRIP_SCOPES ? 0 : first->owner);
+                                        lp_family_of(first) == LP_STRIP_SCOPES ? 0 : first->owner);
     yajl_gen_map_open(json);
     lp_json_text(json, "key", lp_group_key_of(first).text);
-    lp_json_text(json, "kind", kinds[family_of(first)]);
-    lp_json_text(json, "name", family_of(first) == LP_STRIP_SCOPES ? end[-1].thread : owner);
+    lp_json_text(json, "kind", kinds[lp_family_of(first)]);
+    lp_json_text(json, "name", lp_family_of(first) == LP_STRIP_SCOPES ? end[-1].thread : owner);
     lp_json_array(json, "strips");
     for (const lp_strip *strip = first; strip < end; strip++) {
         yajl_gen_map_open(json);
@@ -206,7 +120,7 @@ static void write_group(painter *self, const lp_strip *first, const lp_strip *en
         if (strip->kind == LP_STRIP_SCOPES) lp_json_count(json, "depth", strip->level);
         lp_json_count(
             json, "rows",
-            write_bars(self, strip, is_wanted && lp_sketch_has_bars(&self->sketch, strip)));
+            write_bars(self, strip, is_wanted && lp_sketch_has_bars(&self->picture.sketch, strip)));
         yajl_gen_map_close(json);
     }
     yajl_gen_array_close(json);
@@ -216,33 +130,30 @@ static void write_group(painter *self, const lp_strip *first, const lp_strip *en
 // All groups have their shape, for the page's layout. Only those that it can see have bars.
 static void write_groups(painter *self) {
     const lp_asking *asking = self->asking;
-    lp_strip *strips = self->sketch.strips.items;
-    const size_t count = self->sketch.strips.count;
-    const int64_t first = lp_asked_number(asking, "group", 0, 0, MAX_GROUPS),
-                  end = first + lp_asked_number(asking, "groups", MAX_GROUPS, 0, MAX_GROUPS);
-    if (count > 1)
-        qsort_r(strips, count, sizeof *strips, by_place,
-                &asking->atlas->run.stream->list.last_mark.thread);
-    int64_t group = 0;
+    const lp_picture *picture = &self->picture;
+    const lp_strip *strips = picture->sketch.strips.items;
+    size_t group = 0;
     lp_json_array(asking->json, "groups");
-    for (size_t at = 0, next = 0; at < count; at = next, group++) {
-        while (next < count && is_in_group(&strips[at], &strips[next])) next++;
+    for (size_t at = 0, next; at < picture->sketch.strips.count; at = next, group++) {
+        next = lp_group_end(strips, picture->sketch.strips.count, at);
         if (group < MAX_GROUPS)
-            write_group(self, &strips[at], &strips[next], group >= first && group < end);
+            write_group(self, &strips[at], &strips[next],
+                        group >= picture->first_group && group < picture->end_group);
     }
     yajl_gen_array_close(asking->json);
-    lp_json_count(asking->json, "groups_left_out", (uint64_t)LP_MAX(group - MAX_GROUPS, 0));
+    lp_json_count(asking->json, "groups_left_out", group - LP_MIN(group, MAX_GROUPS));
 }
 
 static void write_texts(const painter *self) {
     yajl_gen json = self->asking->json;
     lp_json_array(json, "names");
     for (size_t i = 0; i < self->names.count; i++)
-        lp_json_site(json, self->sketch.process, self->names.items[i]), yajl_gen_map_close(json);
+        lp_json_site(json, self->picture.sketch.process, self->names.items[i]),
+            yajl_gen_map_close(json);
     yajl_gen_array_close(json);
     lp_json_array(json, "notes");
     for (size_t i = 0; i < self->notes.count; i++)
-        lp_json_put(json, (const char *)self->sketch.notes.items + self->notes.items[i]);
+        lp_json_put(json, (const char *)self->picture.sketch.notes.items + self->notes.items[i]);
     yajl_gen_array_close(json);
 }
 
@@ -250,15 +161,15 @@ static void write_texts(const painter *self) {
 static void write_frames(const painter *self) {
     const lp_atlas *atlas = self->asking->atlas;
     const lp_frame *frames = lp_atlas_frames(atlas);
-    const size_t first = lp_frame_after(frames, atlas->frame_count, self->from);
-    const size_t end =
-        LP_MIN(lp_frame_after(frames, atlas->frame_count, self->to) + 1, atlas->frame_count);
+    const size_t first = lp_frame_after(frames, atlas->frame_count, self->picture.from);
+    const size_t end = LP_MIN(lp_frame_after(frames, atlas->frame_count, self->picture.to) + 1,
+                              atlas->frame_count);
     yajl_gen json = self->asking->json;
     int64_t last = LP_ABSENT;
     lp_json_array(json, "frames");
     for (size_t i = first; i < end; i++) {
         if (end - first > MAX_FRAME_EDGES &&
-            (!frames[i].is_hitch || frames[i].begin - self->sketch.resolution < last))
+            (!frames[i].is_hitch || frames[i].begin - self->picture.sketch.resolution < last))
             continue;
         last = frames[i].begin;
         yajl_gen_map_open(json);
@@ -271,26 +182,34 @@ static void write_frames(const painter *self) {
     yajl_gen_array_close(json);
 }
 
-bool lp_answer_timeline(const lp_asking *asking) {
-    const lp_atlas *atlas = asking->atlas;
-    painter self = {asking,
-                    .bars_left = (size_t)lp_asked_number(asking, "bars", MAX_BARS, 0, MAX_BARS)};
-    lp_asked_range(asking, &self.from, &self.to);
-    const int64_t length = LP_MIN(self.to, atlas->end) - LP_MAX(self.from, atlas->begin);
-    self.sketch = (lp_sketch){
+static void ask_for_picture(const lp_asking *asking, lp_picture *picture) {
+    const lp_atlas *atlas = picture->atlas = asking->atlas;
+    lp_asked_range(asking, &picture->from, &picture->to);
+    picture->first_group = (size_t)lp_asked_number(asking, "group", 0, 0, MAX_GROUPS);
+    picture->end_group =
+        picture->first_group + (size_t)lp_asked_number(asking, "groups", MAX_GROUPS, 0, MAX_GROUPS);
+    const int64_t length = LP_MIN(picture->to, atlas->end) - LP_MAX(picture->from, atlas->begin);
+    picture->sketch = (lp_sketch){
         &atlas->run.process,
         .resolution =
             LP_MAX(length, 0) / lp_asked_number(asking, "columns", 1000, 1, MAX_COLUMNS) + 1,
         .max_depth = (uint32_t)lp_asked_number(asking, "depth", LP_MAX_DEPTH, 1, LP_MAX_DEPTH),
         .draws = true, .takes_notes = true};
-    const bool is_fine = sketch_range(&self);
+}
+
+bool lp_answer_timeline(const lp_asking *asking) {
+    painter self = {asking,
+                    .bars_left = (size_t)lp_asked_number(asking, "bars", MAX_BARS, 0, MAX_BARS)};
+    ask_for_picture(asking, &self.picture);
+    const bool is_fine = lp_picture_draw(&self.picture);
     if (is_fine) {
         write_groups(&self);
         write_texts(&self);
         write_frames(&self);
-        lp_json_flag(asking->json, "is_whole", self.bars_left > 0 && !self.sketch.lacks_depth);
+        lp_json_flag(asking->json, "is_whole",
+                     self.bars_left > 0 && !self.picture.sketch.lacks_depth);
     }
-    lp_sketch_release(&self.sketch);
+    lp_picture_release(&self.picture);
     lp_map_release(&self.name_places);
     LP_RELEASE(&self.names);
     LP_RELEASE(&self.notes);
