@@ -47,30 +47,43 @@ static group *find_group(registry *all, lapse_key name) {
     return NULL;
 }
 
+static group *vacant_group(registry *all) {
+    for (uint32_t i = 0; i < all->count; i++) {
+        if (!all->groups[i].fill && all->groups[i].running == 0) return &all->groups[i];
+    }
+    return all->count < MAX_GROUPS ? &all->groups[all->count++] : NULL;
+}
+
+// False if other threads stay in the old callback. The place may pass to another group meanwhile.
+static bool retire_callback(registry *all, lapse_key name) {
+    for (int waited = 0;; waited++) {
+        group *old = find_group(all, name);
+        if (old) old->fill = NULL;
+        if (!old || old->running == 0 || is_running_only_here(old)) return true;
+        if (waited == PATIENCE_MS) return false;
+        lp_lock_release(&all->lock);
+        lp_sleep_a_millisecond();
+        lp_lock_acquire(&all->lock);
+    }
+}
+
 lapse_result lapse_group_register(const char *name, lapse_group_fn *fill, void *user) {
     const lapse_key key = lapse_key_register(name);
     if (key == 0) return LAPSE_ERR_ARGUMENT;
     if (key == LP_NAME_OVERFLOW) return LAPSE_ERR_LIMIT;
     registry *all = lock_registry();
     if (!all) return LAPSE_ERR_MEMORY;
+    const bool has_retired = retire_callback(all, key);
     group *place = find_group(all, key);
-    if (!place && fill && all->count < MAX_GROUPS) place = &all->groups[all->count++];
-    lapse_result result = place || !fill ? LAPSE_OK : LAPSE_ERR_LIMIT;
+    if (!place && fill) place = vacant_group(all);
     if (place) {
         place->name = key;
-        place->fill = NULL;
-        for (int waited = 0;
-             place->running > 0 && !is_running_only_here(place) && result == LAPSE_OK; waited++) {
-            lp_lock_release(&all->lock);
-            lp_sleep_a_millisecond();
-            lp_lock_acquire(&all->lock);
-            if (waited == PATIENCE_MS) result = LAPSE_ERR_STATE;
-        }
         place->fill = fill;
         place->user = user;
     }
     lp_lock_release(&all->lock);
-    return result;
+    if (fill && !place) return LAPSE_ERR_LIMIT;
+    return has_retired ? LAPSE_OK : LAPSE_ERR_STATE;
 }
 
 static void add_entry(lapse_group_writer *out, const char *key, bool is_group, double value) {

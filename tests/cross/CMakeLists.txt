@@ -32,7 +32,7 @@ function(add_suite name source)
 endfunction()
 
 foreach(name clock collect export fibers gpu_clocks gpu_outputs gpu_queues gpu_timers hitches hot keep_hitches
-             misuse names overlay profile report threads trees)
+             limits misuse names overlay profile report threads trees)
   add_suite(${name} ../test_${name}.c)
 endforeach()
 target_link_options(test_gpu_timers PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
