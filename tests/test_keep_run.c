@@ -97,11 +97,8 @@ static size_t find_files(const char *pattern, char first[static 64]) {
 }
 
 TEST(two_hundred_forks_never_touch_the_parents_files) {
-#ifdef __SANITIZE_ADDRESS__
-    skip(); // its allocator can stay locked in the child, if another thread was in it
-#endif
+    if (IS_SANITIZED) skip(); // their allocators stay locked in the child, if a thread was inside
     char first[64];
-    allow_threads_after_fork();
     setenv("LAPSE_OUT", "run.lapse", 1);
     setenv("LAPSE_HITCHES", "hitches", 1);
     setenv("LAPSE_BLACKBOX", "box.lapse", 1);

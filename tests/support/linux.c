@@ -85,8 +85,3 @@ outcome finish(pid_t child) {
         give_up("a child process", result.err);
     return result;
 }
-
-void allow_threads_after_fork(void) {
-    setenv("TSAN_OPTIONS", "die_after_fork=0:atexit_sleep_ms=0", 1);
-    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
-}

@@ -101,10 +101,6 @@ outcome finish(pid_t child);
 #define run(...) finish(start(WORDS(__VA_ARGS__)))
 #define lapse(...) run(LAPSE_COMMAND, __VA_ARGS__)
 
-/// For children: sanitizers would object to a thread in the child of a fork, and to what it
-/// inherits.
-void allow_threads_after_fork(void);
-
 /// Polls for a file that another process will make.
 void wait_for_file(const char *path);
 
