@@ -71,6 +71,13 @@ add_probe(plugin nothing.c plugin_probe)
 add_executable(load load.c)
 target_link_libraries(load PRIVATE lapse::lapse)
 
+configure_file(shape_load.c shape_load.cpp COPYONLY)
+configure_file(shape_load.lua shape_load.lua COPYONLY)
+foreach(language c cpp)
+  add_executable(shape_load_${language} shape_load.${language})
+  target_link_libraries(shape_load_${language} PRIVATE lapse::lapse Threads::Threads)
+endforeach()
+
 add_executable(shapes shapes.c)
 target_link_libraries(shapes PRIVATE lapse_reading)
 
@@ -80,7 +87,7 @@ target_compile_definitions(soak PRIVATE LAPSE_COMMAND="$<TARGET_FILE:lapse_cli>"
 add_dependencies(soak lapse_cli)
 
 lapse_find(yajl yajl/yajl_tree.h libyajl-dev REQUIRED)
-add_executable(bench main.c)
+add_executable(bench main.c run.c shape_table.c)
 target_link_libraries(bench PRIVATE lapse_yajl)
 target_compile_definitions(bench PRIVATE LAPSE_COMMAND="$<TARGET_FILE:lapse_cli>")
 add_dependencies(bench lapse_cli)

@@ -2,71 +2,14 @@
 // Run it from its own folder, on a quiet machine.
 
 #include "measure.h"
+#include "run.h"
+#include "shape_table.h"
 
-#include <fcntl.h>
 #include <math.h>
-#include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
-#include <yajl/yajl_tree.h>
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-#define COMMAND(...) ((const char *[]){__VA_ARGS__, NULL})
-
-enum { RUNS = 7, SLOW_RUNS = 3 };
-
-typedef struct outcome {
-    bool succeeded;
-    double wall_ns, cpu_ns, peak_mib;
-    char output[1 << 16];
-} outcome;
-
-static void become(const char **command, bool is_peer, int output) {
-    if (is_peer) {
-        // The peers open sockets, so they run with no network at all, or they do not run.
-        if (unshare(geteuid() == 0 ? CLONE_NEWNET : CLONE_NEWUSER | CLONE_NEWNET) != 0) _exit(1);
-        setenv("TRACY_ONLY_LOCALHOST", "1", 1);
-        setenv("TRACY_ONLY_IPV4", "1", 1);
-        setenv("TRACY_NO_SYS_TRACE", "1", 1);
-    }
-    dup2(output, STDOUT_FILENO);
-    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-    char launched[32];
-    snprintf(launched, sizeof launched, "%.0f", now_ns());
-    setenv("BENCH_LAUNCHED_NS", launched, 1);
-    execvp(command[0], (char *const *)command);
-    _exit(1);
-}
-
-// The result lasts until the next call.
-static const outcome *run(const char **command, bool is_peer) {
-    static outcome result;
-    int ends[2], status = 0;
-    if (pipe(ends) != 0) exit(1);
-    const double start = now_ns();
-    const pid_t child = fork();
-    if (child == 0) become(command, is_peer, ends[1]);
-    close(ends[1]);
-    size_t length = 0;
-    for (ssize_t got;
-         (got = read(ends[0], result.output + length, sizeof result.output - 1 - length)) > 0;)
-        length += (size_t)got;
-    result.output[length] = '\0';
-    close(ends[0]);
-
-    struct rusage usage = {0};
-    result.succeeded = wait4(child, &status, 0, &usage) == child && status == 0;
-    result.wall_ns = now_ns() - start;
-    result.cpu_ns = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e9 +
-                    (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e3;
-    result.peak_mib = (double)usage.ru_maxrss / 1024;
-    return &result;
-}
 
 // ---- In the program ----
 
@@ -176,53 +119,9 @@ static void print_probe_table(const char *title, const probe *probes, size_t cou
 
 // ---- Around the program ----
 
-#define CAPTURE "bench.lapse"
-
-static const outcome *must_run(const char **command) {
-    const outcome *result = run(command, false);
-    if (result->succeeded) return result;
-    fprintf(stderr, "bench: lapse %s failed\n", command[1]);
-    exit(1);
-}
-
 static const outcome *record(const char *shape, const char *scopes) {
     unlink(CAPTURE);
     return must_run(COMMAND(LAPSE_COMMAND, "record", "-o", CAPTURE, "--", "./load", shape, scopes));
-}
-
-static double number_at(yajl_val object, const char **path) {
-    yajl_val found = yajl_tree_get(object, path, yajl_t_number);
-    return found ? found->u.number.d : NAN;
-}
-
-// The lost scopes, or with a name, that scope's total.
-static double reported(const char *scope) {
-    yajl_val report = yajl_tree_parse(
-        must_run(COMMAND(LAPSE_COMMAND, "report", "--json", "--budget", "1min", CAPTURE))->output,
-        NULL, 0);
-    double figure = scope ? NAN : number_at(report, COMMAND("lost", "scopes"));
-    yajl_val scopes = yajl_tree_get(report, COMMAND("scopes"), yajl_t_array);
-    for (size_t i = 0; scope && scopes && i < scopes->u.array.len; i++) {
-        yajl_val entry = scopes->u.array.values[i],
-                 name = yajl_tree_get(entry, COMMAND("name"), yajl_t_string);
-        if (name && strcmp(name->u.string, scope) == 0)
-            figure = number_at(entry, COMMAND("total_ms"));
-    }
-    yajl_tree_free(report);
-    return figure;
-}
-
-// With an `output`, exports the capture to it. Otherwise reports on it.
-static double floors_per_scope(const char *output, double scopes) {
-    double ratios[SLOW_RUNS];
-    for (int i = 0; i < SLOW_RUNS; i++) {
-        const outcome *result =
-            must_run(output ? COMMAND(LAPSE_COMMAND, "export", CAPTURE, "-o", output)
-                            : COMMAND(LAPSE_COMMAND, "report", CAPTURE));
-        ratios[i] = result->wall_ns / scopes / time_floor();
-        if (output) unlink(output);
-    }
-    return median(ratios, SLOW_RUNS);
 }
 
 static void print_row(const char *title, const char *target, int decimals, double figure) {
@@ -289,6 +188,7 @@ static void print_command_table(void) {
                                "/dev/null"))
                   ->peak_mib);
     unlink(CAPTURE);
+    printf("\n");
 }
 
 // ---- Keeping evidence ----
@@ -412,7 +312,7 @@ static void print_injection_table(void) {
 }
 
 // With no argument, prints every table. Otherwise one of "program", "lua", "drivers", "inject",
-// "keep" and "command".
+// "keep", "command" and "shapes", which may be followed by one shape.
 int main(int argc, char **argv) {
     const char *only = argc > 1 ? argv[1] : "";
     double floors[RUNS];
@@ -431,5 +331,6 @@ int main(int argc, char **argv) {
     if (!only[0] || strcmp(only, "inject") == 0) print_injection_table();
     if (!only[0] || strcmp(only, "keep") == 0) print_keep_tables();
     if (!only[0] || strcmp(only, "command") == 0) print_command_table();
+    if (!only[0] || strcmp(only, "shapes") == 0) print_shape_table(argc > 2 ? argv[2] : NULL);
     return 0;
 }

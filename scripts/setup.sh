@@ -15,8 +15,8 @@ packages_for() {
     windows) echo gcc-mingw-w64-x86-64-win32 wine wine64 ;;
     aarch64) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
     fuzz) echo libclang-rt-dev ;;
-    bench) echo g++ libmicroprofile-dev libluajit-5.1-dev xvfb xauth libglx-mesa0 vulkan-tools \
-        glmark2-x11 chromium ;;
+    bench) echo g++ libmicroprofile-dev libluajit-5.1-dev lua5.4 luajit xvfb xauth libglx-mesa0 \
+        vulkan-tools glmark2-x11 chromium ;;
     lint) echo clang-format clang-tidy shellcheck lua-check ;;
     esac
     # Node may well come from elsewhere than Debian.

@@ -289,6 +289,7 @@ static void read_mishaps_and_labels(lp_view *view) {
     for (size_t i = 0; i < LP_MAX_MISUSES; i++) {
         const uint64_t count = LP_GET(&arena->misuses[i].count),
                        what = LP_GET(&arena->misuses[i].what);
+        if (what == 0 && i >= LP_MISUSE_KINDS) break; // those rows are taken in order
         const uint32_t kind = (uint32_t)(what >> 32), site = (uint32_t)what;
         if (count == 0 || kind == 0 || kind >= LP_MISUSE_KINDS) continue;
         process->misuses[process->misuse_count++] =

@@ -108,6 +108,7 @@ end
 -- measure. It catches nothing, so an error goes on with its value and its whole stack.
 
 local measure_key, check_and_measure = c.measure_key, c.check_and_measure
+local MAX_NAMES = 131072 -- as many as the library holds
 local keys, key_count = {}, 0
 
 local function after_measure(serial, ...)
@@ -119,7 +120,7 @@ return function(_, name, work, ...)
   local key = keys[name]
   if not key or type(work) ~= "function" then
     key = measure_key(name, work)
-    if key_count == 4096 then keys, key_count = {}, 0 end -- names may be made up without end
+    if key_count == MAX_NAMES then keys, key_count = {}, 0 end -- names may be made up without end
     keys[name], key_count = key, key_count + 1
   end
   local serial = try_measure(key)
