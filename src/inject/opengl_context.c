@@ -10,7 +10,7 @@ enum { GL_RENDERER = 0x1f01, MAX_PASSES = 16384 };
 
 // Contexts can go without a word, as when their display is closed. So none is ever known to be
 // gone: its place is taken when it has been unused the longest.
-static lp_context contexts[16];
+static lp_context contexts[64];
 static uint64_t uses;
 static lp_lock lock = PTHREAD_MUTEX_INITIALIZER; // guards those two
 

@@ -8,7 +8,7 @@ typedef struct surface_record {
 } surface_record;
 
 static lp_lock lock = PTHREAD_MUTEX_INITIALIZER; // guards the next three
-static surface_record surfaces[16];
+static surface_record surfaces[256];
 static uint64_t frames;
 static lp_draws frame_draws;
 
