@@ -217,6 +217,33 @@ TEST(unknown_blocks_sections_and_events_are_skipped) {
     assert_int_equal(lp_get_varint(&block.sections[LP_SECTION_HEAD]), 42);
 }
 
+// A capture with one more block, of that many bytes and frame marks, for that process.
+static outcome report_with_block(size_t bytes, uint32_t marks, uint32_t process) {
+    stream_start("run.lapse");
+    stream_flush();
+    lp_block_writer *blocks = stream_blocks();
+    lp_frame_mark *all = keep(lapse_alloc(marks * sizeof *all));
+    for (uint32_t i = 0; i < marks; i++) all[i] = (lp_frame_mark){.time = i, .number = i + 1};
+    lp_sections *sections = &blocks->scratch;
+    lp_encode_frames(sections, &(lp_frame_batch){.marks = all, .count = marks}, 1);
+    assert_true(LP_EXTEND(&sections->of[LP_SECTION_ROWS], bytes));
+    const lp_block_header header = {.kind = LP_BLOCK_FRAMES, .process = process, .count = marks};
+    assert_true(lp_block_write(blocks, header, sections));
+    stream_finish();
+    return lapse("report", "--json", "run.lapse");
+}
+
+TEST(blocks_are_read_up_to_their_limits) {
+    use_fake_clock();
+    spend("work", MS);
+    assert_number(parse_output(report_with_block(0, 262144, 0)), "frames.count", 262143);
+    assert_has(report_with_block(0, 262145, 0).err, "damaged");
+    assert_number(parse_output(report_with_block((16 << 20) - 16, 3, 0)), "frames.count", 2);
+    assert_has(report_with_block(16 << 20, 3, 0).err, "over the limit of 16 MiB");
+    assert_int_equal(report_with_block(0, 3, 1048575).status, 0);
+    assert_has(report_with_block(0, 3, 1048576).err, "damaged");
+}
+
 // Gives each block's payload uncompressed, with some bytes changed and its checksums made good.
 static lp_bytes mutate(file_bytes whole) {
     lp_bytes out = {0};
@@ -283,5 +310,6 @@ RUN_TESTS(CASE(the_fixture_of_each_version_opens_whole),
           CASE(any_damaged_byte_is_an_error_with_its_blocks_offset),
           CASE(a_foreign_or_newer_file_is_refused),
           CASE(unknown_blocks_sections_and_events_are_skipped),
+          CASE(blocks_are_read_up_to_their_limits),
           CASE(nonsense_behind_good_checksums_is_survived),
           CASE(a_save_is_private_and_never_destroys))
