@@ -190,7 +190,7 @@ export function startFrameGraph() {
   canvas.addEventListener('dblclick', () => change({ first: undefined, last: undefined }));
   followPointer(canvas, {
     onHover: describe,
-    onClick: (event) => showFrame(columnAt(event.offsetX)?.[2] ?? 0),
+    onClick: (event) => columns.length > 0 && showFrame(columnAt(event.offsetX)?.[2] ?? 0),
     onDrag: (event, start) => ((dragged = [start.clientX, event.clientX]), redraw()),
     onDrop: dropSelection,
   });

@@ -60,11 +60,18 @@ async function withViewer(words, body) {
 
 const inViewer = (words, body) => withViewer(words, (viewer) => withPage(viewer.address, (tools) => body({ ...tools, viewer })));
 
+/** The frame graph's box, once it has its frames. */
+async function drawnGraph(page) {
+  const box = await page.locator('#frame-graph').boundingBox();
+  await until(async () => (await page.mouse.move(box.width / 2 + Math.random(), box.y + 50), page.locator('#tooltip', { hasText: 'Frame' }).isVisible()));
+  return box;
+}
+
 test('it opens on the worst hitch, and one click explains another', () =>
   inViewer(['run.lapse'], async ({ page, shows, place }) => {
     await shows('#explanation', /Frame 150.*70\.0 ms.*Usually 10\.0 ms.*load\+60\.0 ms.*not usually called.*harbour\.pak/);
     await shows('#panel tr', /physics.*6\.00 ms6\.00 ms/);
-    const graph = await page.locator('#frame-graph').boundingBox();
+    const graph = await drawnGraph(page);
     await page.mouse.click(70 + ((graph.width - 82) * 400) / 600 + 3, graph.y + 50);
     await shows('#explanation', /Frame 400.*\+30\.0 ms/);
     await page.keyboard.press('ArrowRight');
@@ -123,12 +130,13 @@ test('scopes can be sorted, and their figures follow the range', () =>
     await page.getByRole('button', { name: 'Max' }).click();
     await shows('tbody tr:first-child', /update/);
     await page.locator('#panel tr', { hasText: 'needle' }).click();
+    await shows('.histogram h2', 'needle');
     await page.getByRole('button', { name: 'Go to the longest' }).click();
     await until(() => place().frame === '500');
     await page.getByRole('button', { name: 'Frame', exact: true }).click();
     await shows('#panel tr', /physics6\.00 ms6\.00 ms1/);
 
-    const graph = await page.locator('#frame-graph').boundingBox();
+    const graph = await drawnGraph(page);
     await page.mouse.move(70 + (graph.width - 82) / 3, graph.y + 50);
     await page.mouse.down();
     await page.mouse.move(70 + (graph.width - 82) / 2, graph.y + 50, { steps: 3 });
@@ -181,17 +189,17 @@ test('a capture of the first release opens, and can be saved and exported', () =
   }));
 
 test('it follows a live program through a restart, and keeps what it has', () =>
-  inViewer(['--', 'sh', '-c', `${scenery} --live first; ${scenery} --live second`], async ({ page, shows, viewer }) => {
-    const frame = async () => Number(/Frame (\d+)/.exec(await page.locator('#explanation').textContent())?.[1]);
+  inViewer(['--', 'sh', '-c', `${scenery} --live first; ${scenery} --live second`], async ({ page, shows, place, viewer }) => {
+    const frame = async () => Number(/Frame (\d+)/.exec(await page.locator('#explanation').evaluate((box) => box.querySelector('h2')?.firstChild.textContent))?.[1]);
     await shows('#panel', 'first');
     const early = await until(frame);
     await until(async () => (await frame()) > early);
     await page.getByRole('button', { name: 'Pause' }).click();
+    const paused = Number(await until(() => place().frame));
     await page.keyboard.press('ArrowLeft');
-    await sleep(500);
-    const paused = await frame();
+    await until(async () => Number(place().frame) === paused - 1 && (await frame()) === paused - 1);
     await until(async () => (await viewer.ask('run')).frames.last > paused + 300);
-    assert.ok((await frame()) >= paused - 1 && (await frame()) <= paused);
+    assert.equal(await frame(), paused - 1);
 
     await page.getByRole('button', { name: 'Follow' }).click();
     writeFileSync('first', '');
