@@ -36,13 +36,22 @@ void lp_file_close(int handle) {
     errno = error;
 }
 
-// A host that closed its standard streams must not print into our files.
-static lp_file identify(int handle) {
-    if (handle >= 0 && handle <= STDERR_FILENO) {
-        const int low = handle;
-        handle = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        lp_file_close(low);
-    }
+// A host that closes descriptors gets the lowest numbers back first, and could do so between our
+// check and our write. Past 63 the kernel would grow its table, which stalls.
+enum { FAR_HANDLE = 48 };
+
+static int move_away(int handle) {
+    if (handle < 0 || handle >= FAR_HANDLE) return handle;
+    int moved = fcntl(handle, F_DUPFD_CLOEXEC, FAR_HANDLE);
+    if (moved < 0 && handle > STDERR_FILENO) return handle;
+    // A host that closed its standard streams must not print into our files.
+    if (moved < 0) moved = fcntl(handle, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    lp_file_close(handle);
+    return moved;
+}
+
+static lp_file identify(int opened) {
+    const int handle = move_away(opened);
     struct stat status;
     if (handle < 0 || fstat(handle, &status) != 0) return (lp_file){.handle = -1};
     return (lp_file){handle, {status.st_dev, status.st_ino}};

@@ -139,7 +139,7 @@ static void closes_everything(void) {
     frames("before", 5);
     lapse_keep_flush();
     for (int file = 3; file < 64; file++) close(file);
-    for (int i = 0; i < 8; i++) open("the host's", O_RDWR | O_CREAT, 0600);
+    for (int file = 3; file < 64; file++) open("the host's", O_RDWR | O_CREAT, 0600);
     if (chdir("/") != 0) exit(1);
     pthread_join(spawn(a_new_thread, NULL), NULL);
     if (lapse_keep_flush() != LAPSE_OK) exit(1);
