@@ -146,6 +146,9 @@ TEST(descendants_and_rivals_get_files_of_their_own) {
 }
 
 TEST(a_host_that_closes_every_descriptor_loses_nothing_and_keeps_its_files) {
+#ifdef __SANITIZE_THREAD__
+    skip(); // it takes closing another thread's descriptor, which is the point here, for a race
+#endif
     setenv("LAPSE_OUT", "run.lapse", 1);
     setenv("LAPSE_BLACKBOX", "box.lapse", 1);
     assert_int_equal(run(GUEST, "closes").status, 128 + SIGKILL);
@@ -197,6 +200,52 @@ TEST(rotation_loses_no_scope_and_no_frame) {
     assert_near(next_frame, 400, 0);
 }
 
+static _Atomic int64_t own_time = SECOND;
+static _Thread_local bool works_in_next_reading;
+
+static void work_for_frames(int count) {
+    for (int i = 0; i < count; i++) {
+        lapse_frame();
+        LAPSE_SCOPE("work");
+        own_time += MS;
+    }
+}
+
+// The program gets three frames further just after a poll has looked at the time.
+static int64_t read_and_work(void *unused) {
+    (void)unused;
+    const int64_t time = own_time;
+    if (works_in_next_reading) works_in_next_reading = false, work_for_frames(3);
+    return time;
+}
+
+TEST(work_that_went_into_the_file_before_is_nobodys_self_time) {
+    assert_ok(lapse_set_clock(read_and_work, NULL));
+    (void)lapse_begin_named("root");
+    work_for_frames(2);
+    assert_ok(lapse_keep_run("run.lapse", &(lapse_run_options){.max_bytes = 1, .old_files = 1000}));
+    works_in_next_reading = true;
+    lp_keeper_step(LP_STEP_POLL);
+    work_for_frames(1);
+    lp_keeper_step(LP_STEP_POLL); // at the very time of the next mark
+    work_for_frames(2);
+    assert_ok(lapse_keep_run(NULL, NULL));
+
+    glob_t files;
+    double calls = 0, frames = 0;
+    assert_int_equal(glob("run*.lapse", 0, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        json part = report(files.gl_pathv[i]);
+        if (find(part, "scopes.root")) assert_number(part, "scopes.root.self_ms", 0);
+        if (find(part, "scopes.work")) calls += number_at(part, "scopes.work.calls");
+        frames += number_at(part, "frames.count");
+        assert_absent(part, "saved.ms");
+    }
+    globfree(&files);
+    assert_near(calls, 8, 0);
+    assert_near(frames, 7, 0);
+}
+
 TEST(a_cap_keeps_two_files_by_default) {
     use_fake_clock();
     assert_ok(lapse_keep_run("run", &(lapse_run_options){.max_bytes = 40000}));
@@ -234,4 +283,5 @@ RUN_TESTS(CASE(a_brief_program_leaves_a_complete_private_file),
           CASE(descendants_and_rivals_get_files_of_their_own),
           CASE(a_host_that_closes_every_descriptor_loses_nothing_and_keeps_its_files),
           CASE(rotation_loses_no_scope_and_no_frame), CASE(a_cap_keeps_two_files_by_default),
+          CASE(work_that_went_into_the_file_before_is_nobodys_self_time),
           CASE(a_full_disk_stops_the_stream_and_keeps_what_was_written))

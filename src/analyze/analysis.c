@@ -9,11 +9,10 @@ enum { HOT_MEAN_NS = 500, HOT_CALLS_PER_FRAME = 1000, HOT_CALLS_WITHOUT_FRAMES =
 static size_t choose_range(lp_analysis *analysis) {
     const lp_query *query = &analysis->query;
     lp_frame *frames = analysis->list->frames.items;
-    size_t first = 0, end = analysis->list->frames.count;
     const lp_origin *origin = &analysis->process->origin;
-    for (size_t i = 0; i < end && frames[i].begin < origin->complete_from; i++)
+    size_t first = lp_first_own_frame(analysis->list, origin), end = analysis->list->frames.count;
+    for (size_t i = 0; i < end && frames[i].begin < lp_all_threads_from(origin); i++)
         frames[i].is_cut_off = frames[i].has_loss = true;
-    if (origin->detail_from != 0) first = lp_frame_after(frames, end, origin->detail_from);
     const int64_t start =
         first < end ? frames[first].begin : LP_MAX(analysis->process->begin, origin->detail_from);
     const int64_t warm = LP_MIN(start + query->warmup, LP_MAX_TIME);

@@ -227,7 +227,10 @@ static lp_track *add_thread(lp_analysis *analysis, const lp_batch *batch) {
         return NULL;
 
     track->thread = index;
-    track->unseen_until = analysis->process->origin.detail_from;
+    const lp_origin *origin = &analysis->process->origin;
+    const int64_t first_edge = batch->edge_count > 0 ? batch->times[0] : INT64_MAX;
+    track->unseen_until =
+        LP_MAX(origin->detail_from, LP_MIN(first_edge, lp_all_threads_from(origin)));
     track->now =
         LP_MAX(LP_MIN(analysis->process->begin, analysis->read_from), analysis->resumed_at);
     if (!LP_PUSH(&track->calls, (lp_call){.node = thread->root}) ||

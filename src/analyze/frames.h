@@ -5,6 +5,7 @@
 
 #include "model/array.h"
 #include "model/batch.h"
+#include "model/process.h"
 
 /// Stands for a figure that was not measured.
 #define LP_ABSENT INT64_MIN
@@ -52,6 +53,14 @@ bool lp_frame_list_add(lp_frame_list *list, const lp_frame_batch *batch);
 
 /// The first of `frames` that ends after `time`, or `count`.
 size_t lp_frame_after(const lp_frame *frames, size_t count, int64_t time);
+
+/// The first frame that a file is about. Those before it are only there to compare with. A rotated
+/// file has none of those, however early its first frame ended.
+LP_INLINE size_t lp_first_own_frame(const lp_frame_list *list, const lp_origin *origin) {
+    return origin->detail_from == 0 || origin->kind == LP_ORIGIN_ROTATION
+               ? 0
+               : lp_frame_after(list->frames.items, list->frames.count, origin->detail_from);
+}
 
 /// The median time of the frames before `index`, up to LP_BASELINE_FRAMES, without loading screens.
 /// Absent if there are none.

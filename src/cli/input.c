@@ -273,9 +273,8 @@ bool lp_input_check_range(const lp_cli_input *input, const lp_run *run) {
         return run->analysis.from <= run->analysis.end || lp_say("--warmup is longer than the run");
     }
     if (run->analysis.stats.count > 0 || (!asks_for_frames && !input->warmup)) return true;
-    const size_t first = LP_MIN(
-        lp_frame_after(list->frames.items, list->frames.count, run->process.origin.detail_from),
-        list->frames.count - 1);
+    const size_t first =
+        LP_MIN(lp_first_own_frame(list, &run->process.origin), list->frames.count - 1);
     return lp_say("no frame is %s: there are frames %" PRIu64 " to %" PRIu64 ", over %s ms",
                   asks_for_frames ? "in that range" : "left after --warmup",
                   list->frames.items[first].number, LP_LAST(&list->frames).number,

@@ -51,7 +51,8 @@ static void write_origin(const writer *out) {
     lp_json_object(out->json, "saved");
     lp_json_text(out->json, "for", lp_origin_words[origin->kind]);
     if (origin->frame) lp_json_count(out->json, "frame", origin->frame);
-    if (origin->duration) lp_json_ms(out->json, "ms", origin->duration);
+    if (origin->duration && origin->kind != LP_ORIGIN_ROTATION)
+        lp_json_ms(out->json, "ms", origin->duration);
     if (origin->reason[0]) lp_json_text(out->json, "reason", origin->reason);
     if (origin->hitches) lp_json_count(out->json, "hitches_seen", origin->hitches);
     yajl_gen_map_close(out->json);

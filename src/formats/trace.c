@@ -337,9 +337,7 @@ static void add_frames(lp_trace *trace, const lp_frame_stream *stream) {
     const uint32_t track = lp_trace_add_track(trace, name, 0, LP_TRACK_SLICES);
     const lp_frame *frames = stream->list.frames.items;
     const lp_text own_name = lp_name_utf8(&trace->run->process, stream->name);
-    const int64_t detail_from = trace->run->process.origin.detail_from;
-    for (size_t i = detail_from ? lp_frame_after(frames, stream->list.frames.count, detail_from)
-                                : 0;
+    for (size_t i = lp_first_own_frame(&stream->list, &trace->run->process.origin);
          i < stream->list.frames.count; i++) {
         add_frame(trace, track, stream->name ? own_name.text : NULL, &frames[i],
                   stream == trace->run->stream ? frames[i].is_hitch : lp_is_hitch(frames, i, 0));

@@ -85,8 +85,9 @@ static void release_run(void *self) {
     lp_claim_release(&job->claim);
 }
 
-// `since` is when the last collect began: all before that is in the file.
-static lapse_result rotate(lp_keeper *keeper, run_job *job, int64_t since) {
+// The last collect ran from `since` to `until`. All before it is in the file, and some of that
+// time.
+static lapse_result rotate(lp_keeper *keeper, run_job *job, int64_t since, int64_t until) {
     lp_path_text old;
     const lapse_result sealed = lp_block_writer_seal(job->writer.blocks);
     if (sealed != LAPSE_OK) return sealed;
@@ -96,7 +97,8 @@ static lapse_result rotate(lp_keeper *keeper, run_job *job, int64_t since) {
     if (result != LAPSE_OK) return result;
 
     since -= since % job->writer.process->time_unit;
-    job->origin = (lp_origin){LP_ORIGIN_ROTATION, .complete_from = since, .detail_from = since};
+    job->origin = (lp_origin){LP_ORIGIN_ROTATION, .complete_from = since, .detail_from = since,
+                              .duration = LP_MAX(until - since, 0)};
     job->writer.origin = &job->origin;
     lp_process_writer_start_over(&job->writer);
     job->collector->gives_idle_threads = true; // for the scopes that they have open
@@ -113,6 +115,7 @@ static lapse_result copy_news(lp_keeper *keeper, run_job *job, lp_step step) {
     job->writer.process = &job->collector->view.process;
     job->collector->view.source = lp_self_source();
     if (!lp_process_writer_collect(&job->writer, job->collector, true)) return blocks->result;
+    const int64_t until = lapse_now();
     job->collector->gives_idle_threads = false;
     keeper->fullness = LP_MAX(keeper->fullness, job->collector->fullness);
 
@@ -122,7 +125,7 @@ static lapse_result copy_news(lp_keeper *keeper, run_job *job, lp_step step) {
     job->next_flush = now + job->flush_interval;
     job->flush_interval = LP_MIN(2 * job->flush_interval, LONGEST_FLUSH_NS);
     if (!lp_process_writer_flush(&job->writer)) return blocks->result;
-    return is_full ? rotate(keeper, job, since) : LAPSE_OK;
+    return is_full ? rotate(keeper, job, since, until) : LAPSE_OK;
 }
 
 static bool step_run(lp_keeper *keeper, void *self, lp_step step) {

@@ -116,12 +116,17 @@ typedef struct lp_origin {
     int64_t complete_from; ///< Before this, there are only frame marks.
     int64_t detail_from;   ///< Before this, scopes are only summarised.
     uint64_t frame;        ///< Of the worst hitch, the hang or the trigger.
-    int64_t duration;      ///< Of that hitch, or of the hang so far.
+    int64_t duration;      ///< Of that hitch, of the hang so far, or of the rotation.
     int64_t budget;        ///< That made frames hitches, or zero for the usual rule.
     uint64_t hitches;      ///< That the program had seen by then, saved or not.
     uint64_t twin;         ///< Names the arena that a black box is a copy of.
     char reason[LP_REASON_BYTES];
 } lp_origin;
+
+/// In a rotated file, each thread takes up where the file before left it, which is by this time.
+LP_INLINE int64_t lp_all_threads_from(const lp_origin *origin) {
+    return origin->complete_from + (origin->kind == LP_ORIGIN_ROTATION ? origin->duration : 0);
+}
 
 /// A zeroed process is valid and empty.
 typedef struct lp_process {
