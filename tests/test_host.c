@@ -309,11 +309,11 @@ static void *late_work(void *unused) {
 }
 
 TEST(a_host_that_closes_the_arena_keeps_its_own_files) {
-    const int next_free = dup(0);
-    close(next_free);
+    const int arena = fcntl(0, F_DUPFD, 48); // where the library's descriptors begin
+    close(arena);
     spend("early", 0);
-    assert_int_equal(close(next_free), 0);
-    assert_int_equal(open("the host's", O_RDWR | O_CREAT, 0600), next_free);
+    assert_int_equal(close(arena), 0);
+    assert_int_equal(dup2(open("the host's", O_RDWR | O_CREAT, 0600), arena), arena);
     on_thread(late_work, NULL);
     assert_int_equal(read_file("the host's").size, 0);
     assert_number(save_and_report(), "scopes.late.calls", 1);
