@@ -125,6 +125,7 @@ uint32_t lp_process_id(void) {
 
 const char *lp_process_name(void) {
     static char name[MAX_PATH * 3];
+    if (name[0] != '\0') return name;
     wchar_t path[LP_PATH_BYTES] = L"";
     GetModuleFileNameW(NULL, path, LP_COUNT(path));
     wchar_t *slash = wcsrchr(path, L'\\'), *dot = wcsrchr(path, L'.');
@@ -236,7 +237,13 @@ static DWORD WINAPI run_thread(void *own) {
     return SignalObjectAndWait(job.has_finished, GetCurrentThread(), INFINITE, FALSE);
 }
 
+static any_function set_thread_description;
+
+// What needs the loader's lock is looked up here, since an unload holds it while joining the
+// thread.
 bool lp_thread_start(lp_thread *thread, void *(*run)(void *), void *argument) {
+    set_thread_description = system_function(L"kernelbase", "SetThreadDescription");
+    (void)lp_process_name();
     thread_job *job =
         lp_other_threads_were_ended() ? NULL : HeapAlloc(GetProcessHeap(), 0, sizeof *job);
     if (!job) return false;
@@ -253,7 +260,7 @@ bool lp_thread_start(lp_thread *thread, void *(*run)(void *), void *argument) {
 }
 
 void lp_thread_become_background(const char *name) {
-    const any_function set = system_function(L"kernelbase", "SetThreadDescription");
+    const any_function set = set_thread_description;
     wchar_t wide[16];
     if (set && lp_widen(wide, LP_COUNT(wide), name))
         ((HRESULT(WINAPI *)(HANDLE, const wchar_t *))set)(GetCurrentThread(), wide);
