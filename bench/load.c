@@ -1,19 +1,13 @@
 // Programs for the lapse command to record: load SHAPE SCOPES.
 
 #include "measure.h"
+#include "random.h"
 
 #include <lapse/lapse.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { SCOPES_PER_FRAME = 10000 };
-
-static uint64_t state = 1;
-
-static uint32_t random_below(uint32_t limit) {
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)((state >> 32) * limit >> 32);
-}
 
 // A chain of multiplications, which can be neither skipped nor overlapped with the next.
 __attribute__((noinline)) static void work(uint32_t steps) {

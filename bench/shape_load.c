@@ -1,5 +1,7 @@
 // Programs of unusual shapes, in C and as C++: shape_load SHAPE COUNT [off|armed].
 
+#include "random.h"
+
 #include <lapse/lapse.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -9,12 +11,6 @@
 enum { NAMES = 100000, FEW_NAMES = 200, THREADS = 500, DEPTH = 250, PER_FRAME = 10000 };
 
 static char names[NAMES][16];
-static uint64_t state = 1;
-
-static uint32_t random_below(uint32_t limit) {
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)((state >> 32) * limit >> 32);
-}
 
 static void flat(long count) {
     for (long i = 0; i < count; i++) {
