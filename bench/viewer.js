@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { launchBrowser, startViewer } from '../tests/viewer/browser.js';
 
 const [build, ...wanted] = process.argv.slice(2);
-const cases = (wanted.length > 0 ? wanted : ['game=1e5', 'game=1e8', 'names=1e8', 'threads=1e8', 'deep=1e8', 'tiny-frames=1e7', 'one-frame=3e7', 'counters=2e7', 'spans=2e7']).map((text) => text.split('='));
+const cases = (wanted.length > 0 ? wanted : ['game=1e5', 'game=1e8', 'names=1e7', 'names=1e8', 'threads=1e7', 'threads=1e8', 'deep=1e7', 'deep=1e8',
+  'tiny-frames=1e6', 'tiny-frames=1e7', 'one-frame=3e6', 'one-frame=3e7', 'counters=2e6', 'counters=2e7', 'spans=2e6', 'spans=2e7']).map((text) => text.split('='));
 const capture = join(build, 'viewer.lapse');
 const ROUNDS = 24;
 
